@@ -1,0 +1,83 @@
+package value
+
+// Object is a value that a higher package computes on demand: an instance, an
+// operation's inputs, a file, a scalar with a unit. It is what makes
+// evaluation lazy, and lets that package record what was read.
+//
+// Two objects are the same if their interface values are equal, so implement
+// it on a pointer or another comparable type.
+type Object interface {
+	// Attr returns the member of that name; found is false if there is none.
+	Attr(name string) (v Value, found bool, err error)
+	// Plain returns what stands for the object where only data will do: in a
+	// text, a command or a comment. It holds no object.
+	Plain() Value
+}
+
+// Mapping is an object whose members can be listed, so that it reads as a map.
+type Mapping interface {
+	Object
+	Keys() []string
+}
+
+// Stored is an object that is saved in another form than its plain one, such
+// as {eval: {scalar: 512 MiB}}, from which evaluation makes it again.
+type Stored interface {
+	Object
+	Stored() Value
+}
+
+// Digested is an object that a task's digest covers by something other than
+// its plain form, as it covers a file by its contents.
+type Digested interface {
+	Object
+	Digested() (Value, error)
+}
+
+// ReplaceObjects returns v with each object in it replaced by replace(object).
+// Marks and positions stay, and a value without objects is not copied.
+func (v Value) ReplaceObjects(replace func(Object) Value) Value {
+	if !v.hasObject() {
+		return v
+	}
+	switch data := v.data.(type) {
+	case []Value:
+		items := make([]Value, len(data))
+		for i, item := range data {
+			items[i] = item.ReplaceObjects(replace)
+		}
+		v.data = items
+	case *Map:
+		m := NewMap(data.Len())
+		for _, e := range data.Entries() {
+			m.SetKey(e.Key, e.Value.ReplaceObjects(replace))
+		}
+		v.data = m
+	case Object:
+		return replace(data).PlacedAs(v).WithMarks(v.Marks())
+	}
+	return v
+}
+
+// Plain returns v with each object in it replaced by its plain form.
+func (v Value) Plain() Value { return v.ReplaceObjects(Object.Plain) }
+
+func (v Value) hasObject() bool {
+	switch data := v.data.(type) {
+	case []Value:
+		for _, item := range data {
+			if item.hasObject() {
+				return true
+			}
+		}
+	case *Map:
+		for _, e := range data.entries {
+			if e.Value.hasObject() {
+				return true
+			}
+		}
+	case Object:
+		return true
+	}
+	return false
+}

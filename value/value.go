@@ -1,0 +1,208 @@
+// Package value is the data that ensembles are made of: scalars, lists and
+// ordered maps, each with its place in a file and with the marks "sensitive"
+// and "unknown". It evaluates nothing.
+//
+// Values are immutable by agreement: nobody changes a list or a [Map] once it
+// is in a Value, so they are shared freely, also between goroutines.
+package value
+
+import "github.com/tutti-ops/tutti/diag"
+
+// Kind is the shape of a value.
+type Kind uint8
+
+// The kinds.
+const (
+	KindNull Kind = iota
+	KindBool
+	KindInt
+	KindFloat
+	KindString
+	KindBytes
+	KindList
+	KindMap
+	KindObject
+)
+
+// String names the kind as a message to a user would.
+func (k Kind) String() string {
+	return [...]string{"null", "boolean", "integer", "float", "string", "binary", "list", "map", "object"}[k]
+}
+
+// Value is one value. The zero Value is null.
+type Value struct {
+	data         any
+	file         *string
+	line, column int32
+	extra        *extra
+}
+
+// extra holds what few values have. It is copied on write.
+type extra struct {
+	marks Marks
+	text  Spelling
+}
+
+// Spelling is how a scalar was written, kept where writing its value back
+// would lose something: the ciphertext of a secret, or the text "1.10".
+type Spelling struct {
+	Tag  string // a YAML tag such as "!vault", or ""
+	Text string
+}
+
+// Null is the null value.
+var Null = Value{}
+
+// Bool returns b as a value.
+func Bool(b bool) Value { return Value{data: b} }
+
+// Int returns i as a value.
+func Int[T ~int | ~int64](i T) Value { return Value{data: int64(i)} }
+
+// Float returns f as a value.
+func Float(f float64) Value { return Value{data: f} }
+
+// String returns s as a value.
+func String(s string) Value { return Value{data: s} }
+
+// Bytes returns b as a binary value.
+func Bytes(b []byte) Value { return Value{data: b} }
+
+// List returns a list, which takes ownership of items.
+func List(items ...Value) Value { return Value{data: items} }
+
+// Strings returns a list of strings.
+func Strings(items []string) Value {
+	list := make([]Value, len(items))
+	for i, s := range items {
+		list[i] = String(s)
+	}
+	return List(list...)
+}
+
+// FromObject returns o as a value.
+func FromObject(o Object) Value { return Value{data: o} }
+
+// Kind returns the shape of v.
+func (v Value) Kind() Kind {
+	switch v.data.(type) {
+	case nil:
+		return KindNull
+	case string:
+		return KindString
+	case *Map:
+		return KindMap
+	case []Value:
+		return KindList
+	case bool:
+		return KindBool
+	case int64:
+		return KindInt
+	case float64:
+		return KindFloat
+	case []byte:
+		return KindBytes
+	}
+	return KindObject
+}
+
+// IsNull reports whether v is null.
+func (v Value) IsNull() bool { return v.data == nil }
+
+// AsBool returns v if it is a boolean.
+func (v Value) AsBool() (b, ok bool) {
+	b, ok = v.data.(bool)
+	return b, ok
+}
+
+// AsInt returns v if it is an integer.
+func (v Value) AsInt() (int64, bool) {
+	i, ok := v.data.(int64)
+	return i, ok
+}
+
+// AsFloat returns v if it is a float or an integer.
+func (v Value) AsFloat() (float64, bool) {
+	if i, ok := v.data.(int64); ok {
+		return float64(i), true
+	}
+	f, ok := v.data.(float64)
+	return f, ok
+}
+
+// AsString returns v if it is a string.
+func (v Value) AsString() (string, bool) {
+	s, ok := v.data.(string)
+	return s, ok
+}
+
+// AsBytes returns v if it is binary.
+func (v Value) AsBytes() ([]byte, bool) {
+	b, ok := v.data.([]byte)
+	return b, ok
+}
+
+// AsObject returns v if it is an object.
+func (v Value) AsObject() (Object, bool) {
+	o, ok := v.data.(Object)
+	return o, ok
+}
+
+// Items returns the items of a list, and nil for any other kind. The items do
+// not carry the list's own marks.
+func (v Value) Items() []Value {
+	items, _ := v.data.([]Value)
+	return items
+}
+
+// Map returns the entries of a map, and for any other kind nil, which reads as
+// empty. The entries do not carry the map's own marks.
+func (v Value) Map() *Map {
+	m, _ := v.data.(*Map)
+	return m
+}
+
+// Get follows keys through nested maps, and returns null if one is missing.
+// The result carries the marks of the maps on the way.
+func (v Value) Get(keys ...string) Value {
+	for _, key := range keys {
+		next, _ := v.Map().Get(key)
+		v = next.WithMarks(v.Marks())
+	}
+	return v
+}
+
+// Pos returns where v was written, if it came from a file.
+func (v Value) Pos() diag.Pos {
+	if v.file == nil {
+		return diag.Pos{}
+	}
+	return diag.Pos{File: *v.file, Line: int(v.line), Column: int(v.column)}
+}
+
+// At returns v placed in a file. The name is a pointer so that all values of
+// one file share it.
+func (v Value) At(file *string, line, column int) Value {
+	v.file, v.line, v.column = file, int32(line), int32(column)
+	return v
+}
+
+// PlacedAs returns v at the position of other.
+func (v Value) PlacedAs(other Value) Value {
+	v.file, v.line, v.column = other.file, other.line, other.column
+	return v
+}
+
+// Spelling returns how v was written, where that was kept.
+func (v Value) Spelling() Spelling {
+	if v.extra == nil {
+		return Spelling{}
+	}
+	return v.extra.text
+}
+
+// WithSpelling returns v with a record of how it was written.
+func (v Value) WithSpelling(s Spelling) Value {
+	v.extra = &extra{marks: v.Marks(), text: s}
+	return v
+}

@@ -1,0 +1,83 @@
+package forge
+
+import (
+	"context"
+	"errors"
+)
+
+// Checks is offered by a GitHub repository. It needs an App's token or a
+// workflow's, and answers ErrForbidden to a personal one.
+type Checks interface {
+	// CreateCheck adds a finished check run, which supersedes earlier ones of
+	// its name. Each 50 annotations take a request.
+	CreateCheck(ctx context.Context, c Check) error
+}
+
+// A Check is a verdict on a commit, with remarks on lines of its files.
+type Check struct {
+	Name        string
+	Commit      string
+	Passed      bool
+	Title       string
+	Summary     string // Markdown; shortened if it is too long
+	URL         string
+	Annotations []Annotation
+}
+
+// An Annotation is a remark on one line.
+type Annotation struct {
+	Path    string
+	Line    int
+	Column  int  // 0 for the whole line
+	Warning bool // rather than a failure
+	Message string
+}
+
+// Deployments is offered by a GitHub repository.
+type Deployments interface {
+	// CreateDeployment records that a commit is going to an environment, and
+	// returns the record's id.
+	CreateDeployment(ctx context.Context, commit, environment string) (int64, error)
+	SetDeploymentStatus(ctx context.Context, id int64, s DeploymentStatus) error
+}
+
+// A DeploymentStatus says how a deployment stands.
+type DeploymentStatus struct {
+	State       State
+	Description string
+	LogURL      string
+}
+
+// ErrProtected means that a rule on the branch refused a commit.
+var ErrProtected = errors.New("the branch is protected")
+
+// SignedCommits is offered by a GitHub repository reached as an App.
+type SignedCommits interface {
+	// CreateSignedCommit has the forge make and sign a commit, moves the branch
+	// to it, and returns it. A missing branch is created. It fails with
+	// ErrConflict if that is no fast-forward, or with ErrProtected.
+	CreateSignedCommit(ctx context.Context, c NewCommit) (string, error)
+}
+
+// A NewCommit is a change to a commit that the forge already has.
+type NewCommit struct {
+	Branch  string
+	Parent  string
+	Message string
+	Files   []FileChange
+}
+
+// A FileChange writes or deletes one file.
+type FileChange struct {
+	Path       string
+	Content    []byte
+	Executable bool
+	Delete     bool
+}
+
+// Installations is offered by a GitHub host.
+type Installations interface {
+	// InstalledRepo is Host.Repo given Event.Installation, which saves an App
+	// the request to look it up.
+	InstalledRepo(path string, installation int64) Repo
+}

@@ -1,0 +1,88 @@
+package forge
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// RepoInfo is a repository's metadata. What a forge does not keep is empty.
+type RepoInfo struct {
+	ID            string // the forge's own, which survives a rename
+	Path          string // "acme/team/ops"
+	Name          string // as displayed
+	Description   string
+	Topics        []string
+	DefaultBranch string
+	Private       bool // anything but public
+	Archived      bool
+	Empty         bool   // known to have no commit
+	ForkOf        string // the parent's path, where the reply names it
+	License       string // an SPDX identifier
+	CloneURL      string // on the configured address, without credentials
+	SSHURL        string
+	WebURL        string
+	IssuesURL     string
+	HomepageURL   string
+	AvatarURL     string
+	// Updated is the time of the last activity. Forges update it lazily, so an
+	// equal time does not prove that the refs are the same.
+	Updated time.Time
+}
+
+// NewRepo describes a repository to create.
+type NewRepo struct {
+	Path          string
+	Description   string
+	DefaultBranch string // on GitHub the first branch pushed becomes the default instead
+	Private       bool
+}
+
+// Refs maps the names of branches and of tags to their commits.
+type Refs struct {
+	Branches map[string]string
+	Tags     map[string]string
+}
+
+// Links builds a repository's addresses from the configured address alone.
+type Links struct {
+	Kind  Kind
+	Clone string // for git, without credentials
+	Web   string // the home page; empty, as are all pages, where there is none
+}
+
+// Commit returns the page of a commit.
+func (l Links) Commit(sha string) string {
+	return l.page("/commit/", "/-/commit/", "/commit/", sha)
+}
+
+// PullRequest returns the page of a pull request.
+func (l Links) PullRequest(number int) string {
+	return l.page("/pull/", "/-/merge_requests/", "/pulls/", strconv.Itoa(number))
+}
+
+// File returns the page of a file at a commit, at a line unless that is 0.
+func (l Links) File(sha, path string, line int) string {
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		segments[i] = url.PathEscape(segment)
+	}
+	rest := sha + "/" + strings.Join(segments, "/")
+	if line > 0 {
+		rest += "#L" + strconv.Itoa(line)
+	}
+	return l.page("/blob/", "/-/blob/", "/src/commit/", rest)
+}
+
+func (l Links) page(github, gitlab, gitea, rest string) string {
+	switch l.Kind {
+	case GitHub:
+		return l.Web + github + rest
+	case GitLab:
+		return l.Web + gitlab + rest
+	case Gitea:
+		return l.Web + gitea + rest
+	}
+	return ""
+}

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// Limits are the settings that an operator can impose as well as a repository.
+type Limits struct {
+	// Approvals is how many people must approve a plan.
+	Approvals int `yaml:"approvals"`
+	// Freeze lists the times at which no job starts.
+	Freeze []Window `yaml:"freeze"`
+	// ForbidDeletions holds any plan that deletes an instance.
+	ForbidDeletions bool `yaml:"forbid_deletions"`
+	// ForbidConfigurators holds any plan that uses one of these.
+	ForbidConfigurators []string `yaml:"forbid_configurators"`
+}
+
+// Tighten returns the stricter of l and other in every respect.
+func (l Limits) Tighten(other Limits) Limits {
+	return Limits{
+		Approvals:           max(l.Approvals, other.Approvals),
+		Freeze:              slices.Concat(l.Freeze, other.Freeze),
+		ForbidDeletions:     l.ForbidDeletions || other.ForbidDeletions,
+		ForbidConfigurators: slices.Concat(l.ForbidConfigurators, other.ForbidConfigurators),
+	}
+}
+
+// Policy is an operator's limits, which no repository can loosen. Policies
+// merge by joining their rules.
+type Policy struct {
+	Version int    `yaml:"version"`
+	Rules   []Rule `yaml:"rules" required:"true"`
+}
+
+// Rule imposes limits on the ensembles that it matches.
+type Rule struct {
+	// Repositories and Environments narrow the rule; none means all.
+	Repositories []Pattern `yaml:"repositories"`
+	Environments []Pattern `yaml:"environments"`
+	Limits       `yaml:",inline"`
+}
+
+// For returns the limits of every rule that matches, taken together.
+// Repository names match in any case, as they do on the forges.
+func (p Policy) For(repository, environment string) Limits {
+	isRepository := func(p Pattern) bool {
+		return Pattern{Text: strings.ToLower(p.Text)}.Matches(strings.ToLower(repository))
+	}
+	isEnvironment := func(p Pattern) bool { return p.Text == "*" || p.Matches(environment) }
+	var limits Limits
+	for _, rule := range p.Rules {
+		if (len(rule.Repositories) == 0 || slices.ContainsFunc(rule.Repositories, isRepository)) &&
+			(len(rule.Environments) == 0 || slices.ContainsFunc(rule.Environments, isEnvironment)) {
+			limits = limits.Tighten(rule.Limits)
+		}
+	}
+	return limits
+}

@@ -1,0 +1,119 @@
+package vault
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Why a keyring cannot do its work.
+var (
+	ErrNoPassword    = errors.New("there is no vault password")
+	ErrWrongPassword = errors.New("no vault password fits")
+)
+
+// Key is a password and the vault id that it goes by.
+type Key struct {
+	ID       string
+	Password string
+}
+
+// Keyring holds the passwords of a project. The first encrypts, and any may
+// decrypt. A nil *Keyring is empty. It is safe for concurrent use.
+type Keyring struct {
+	keys []Key
+	// derived maps a derivation to its keys. Each takes milliseconds, by
+	// design, and a job reads the same vaults several times.
+	derived sync.Map
+}
+
+type derivation struct{ password, salt string }
+
+// NewKeyring returns a keyring of those keys that have a password.
+func NewKeyring(keys ...Key) *Keyring {
+	return &Keyring{keys: slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Password == "" })}
+}
+
+// Empty reports whether there is no password.
+func (r *Keyring) Empty() bool { return r == nil || len(r.keys) == 0 }
+
+// IDs returns the vault ids in order.
+func (r *Keyring) IDs() []string {
+	if r == nil {
+		return nil
+	}
+	ids := make([]string, len(r.keys))
+	for i, key := range r.keys {
+		ids[i] = key.ID
+	}
+	return ids
+}
+
+// String lists the ids, so that printing a keyring shows no password.
+func (r *Keyring) String() string { return fmt.Sprintf("%q", r.IDs()) }
+
+// Encrypt returns plaintext as a vault, under the first key and a new salt.
+func (r *Keyring) Encrypt(plaintext []byte) ([]byte, error) {
+	if r.Empty() {
+		return nil, ErrNoPassword
+	}
+	key := r.keys[0]
+	e := envelope{salt: make([]byte, saltSize)}
+	if !strings.ContainsAny(key.ID, ";\r\n") { // the id is only a hint, and these would break the header
+		e.id = key.ID
+	}
+	_, _ = rand.Read(e.salt) // documented never to fail
+	k, err := r.derive(key.Password, e.salt)
+	if err != nil {
+		return nil, err
+	}
+	e.ciphertext = k.encrypt(plaintext)
+	e.mac = k.sign(e.ciphertext)
+	return e.format(), nil
+}
+
+// Decrypt returns the plain text of a vault. As in Ansible, the id in its
+// header only says which password to try first.
+func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
+	e, err := parseEnvelope(data)
+	if err != nil {
+		return nil, err
+	}
+	if r.Empty() {
+		return nil, ErrNoPassword
+	}
+	for _, key := range r.startingWith(e.id) {
+		k, err := r.derive(key.Password, e.salt)
+		if err != nil {
+			return nil, err
+		}
+		if hmac.Equal(k.sign(e.ciphertext), e.mac) {
+			return k.decrypt(e.ciphertext)
+		}
+	}
+	return nil, fmt.Errorf("%w (tried the ids %s)", ErrWrongPassword, r)
+}
+
+func (r *Keyring) startingWith(id string) []Key {
+	i := slices.IndexFunc(r.keys, func(k Key) bool { return k.ID == id })
+	if i <= 0 {
+		return r.keys
+	}
+	return slices.Concat(r.keys[i:], r.keys[:i])
+}
+
+func (r *Keyring) derive(password string, salt []byte) (keys, error) {
+	from := derivation{password, string(salt)}
+	if cached, ok := r.derived.Load(from); ok {
+		return cached.(keys), nil
+	}
+	k, err := deriveKeys(password, salt)
+	if err == nil {
+		r.derived.Store(from, k)
+	}
+	return k, err
+}

@@ -1,0 +1,156 @@
+// Package yamldoc reads and writes the YAML that Unfurl does: it parses files
+// to values with positions, expands merge directives, emits values, and
+// splices them into a file without touching its other bytes. It opens no file
+// itself and evaluates no expression.
+package yamldoc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/vault"
+)
+
+// Limits on one document.
+const (
+	// MaxFileSize is the size in bytes of the largest file that is parsed.
+	MaxFileSize = 32 << 20
+	maxDepth    = 200
+	maxValues   = 2_000_000 // once aliases or directives are expanded
+)
+
+const byteOrderMark = "\ufeff"
+
+// Document is a parsed file.
+type Document struct {
+	// File is the name that was given to [ParseDocument].
+	File string
+	// Root is the file's value: null if the file holds only comments.
+	Root value.Value
+
+	anchors map[string]value.Value
+}
+
+// Parse returns the value of one YAML or JSON document, with merge directives
+// left as they are. Positions and diagnostics name file.
+//
+// A vault-tagged scalar becomes a sensitive value, or if keys is nil or empty
+// an unknown one that waits for a secret. Both keep their ciphertext.
+func Parse(file string, data []byte, keys *vault.Keyring) (value.Value, error) {
+	doc, err := ParseDocument(file, data, keys)
+	if err != nil {
+		return value.Null, err
+	}
+	return doc.Root, nil
+}
+
+// ParseDocument is [Parse] for a file that [Expand] is to read, which needs
+// its anchors.
+func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, error) {
+	if len(data) > MaxFileSize {
+		return nil, diag.Errorf(diag.Pos{File: file}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	text, err := toUTF8(file, data)
+	if err != nil {
+		return nil, err
+	}
+	root, err := compose(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return build(file, root, keys)
+}
+
+// toUTF8 returns the text of a file without its byte order mark.
+func toUTF8(file string, data []byte) ([]byte, error) {
+	if order := utf16Order(data); order != nil {
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		data = []byte(string(utf16.Decode(units)))
+	}
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	if i := bytes.IndexByte(data, 0); i >= 0 {
+		return nil, diag.Errorf(posAt(file, data, i), "the file holds a zero byte: it is binary, UTF-32, or UTF-16 without a byte order mark").
+			WithHint("save it as UTF-8")
+	}
+	if !utf8.Valid(data) {
+		return nil, diag.Errorf(posAt(file, data, firstInvalid(data)), "the file is not valid UTF-8").WithHint("save it as UTF-8")
+	}
+	return data, nil
+}
+
+// utf16Order returns nil unless data has the byte order mark of UTF-16.
+func utf16Order(data []byte) binary.ByteOrder {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return binary.LittleEndian
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return binary.BigEndian
+	}
+	return nil
+}
+
+func firstInvalid(data []byte) int {
+	for i := 0; ; {
+		r, size := utf8.DecodeRune(data[i:])
+		if r == utf8.RuneError && size <= 1 {
+			return i
+		}
+		i += size
+	}
+}
+
+func posAt(file string, data []byte, offset int) diag.Pos {
+	return diag.Pos{File: file, Line: 1 + bytes.Count(data[:offset], []byte("\n"))}
+}
+
+// version12 finds the directive "%YAML 1.2", which the library refuses.
+var version12 = regexp.MustCompile(`\A(?:[ \t]*(?:#.*|%TAG.*)?\r?\n)*%YAML[ \t]+1\.(2)\b`)
+
+// compose returns the root node of the only document in text, or nil.
+func compose(file string, text []byte) (*yaml.Node, error) {
+	if m := version12.FindSubmatchIndex(text); m != nil {
+		text = bytes.Clone(text)
+		text[m[2]] = '1' // scalars are resolved here, so the version changes nothing
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var root *yaml.Node
+	for {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(file, err)
+		case root == nil:
+			root = doc.Content[0]
+		case doc.Content[0].Kind != yaml.ScalarNode || doc.Content[0].Value != "":
+			return nil, diag.Errorf(diag.Pos{File: file, Line: doc.Line}, "the file holds more than one YAML document").
+				WithHint(`remove this "---", or move what follows it to another file`)
+		}
+	}
+}
+
+func syntaxError(file string, err error) diag.Diagnostic {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return diag.Errorf(diag.Pos{File: file}, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	d := diag.Errorf(diag.Pos{File: file, Line: load.Mark.Line, Column: load.Mark.Column}, "not valid YAML: %s", load.Message)
+	if from := load.ContextMark; load.ContextMsg != "" && from.Line != 0 && from.Line != load.Mark.Line {
+		d.Summary += " (" + load.ContextMsg + " that starts at " + diag.Pos{File: file, Line: from.Line}.String() + ")"
+	}
+	return d
+}

@@ -67,9 +67,9 @@ type Packages struct {
 	Hosts []string `yaml:"hosts"`
 	// Rules replace a package's location or revision, in order.
 	Rules []PackageRule `yaml:"rules"`
-	// SkipUpstreamCheck uses packages as last fetched, without asking their
-	// repositories for anything newer.
-	SkipUpstreamCheck bool `yaml:"skip_upstream_check"`
+	// CheckUpstream asks a package's repository for newer commits, instead of
+	// keeping to the lock.
+	CheckUpstream bool `yaml:"check_upstream"`
 }
 
 // PackageRule is one pair of Unfurl's UNFURL_PACKAGE_RULES.

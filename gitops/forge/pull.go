@@ -15,6 +15,9 @@ type PullRequests interface {
 	// merge left at the tip; not all know the earlier commits of a rebase or a
 	// fast-forward. The list may be empty for a while after a merge.
 	MergedPullRequests(ctx context.Context, commit string) ([]PullRequest, error)
+	// MergedSince lists the pull requests merged into a branch at or after a
+	// time by the forge's clock, in the order of their merges.
+	MergedSince(ctx context.Context, base string, since time.Time) ([]PullRequest, error)
 	// Approvals lists the users whose latest verdict is an approval, without
 	// the author, oldest first. It does not check their access.
 	Approvals(ctx context.Context, pr PullRequest) ([]Approval, error)
@@ -85,3 +88,14 @@ type Approval struct {
 	At     time.Time
 	Commit string // the head that was approved; empty on GitLab, which does not say
 }
+
+// MergeMethod is how a pull request's commits reach its base.
+type MergeMethod string
+
+// The methods that forges offer.
+const (
+	MergeCommit MergeMethod = "merge"
+	Squash      MergeMethod = "squash"
+	Rebase      MergeMethod = "rebase"
+	FastForward MergeMethod = "fast-forward"
+)

@@ -1,0 +1,127 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// ErrStale means that the ref is neither what the push expected nor what it
+	// wanted: someone else has moved it. If the reply to the push was lost, they
+	// may have moved it on from our commit.
+	ErrStale = errors.New("the ref has moved")
+	// ErrDenied means that the credentials do not allow pushing at all.
+	ErrDenied = errors.New("not allowed to push")
+)
+
+// RefusedError is a push that the remote turned down by a rule or a hook.
+type RefusedError struct {
+	Ref    string
+	Reason string // in the remote's words
+}
+
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("the push to %s was refused: %s", e.Ref, e.Reason)
+}
+
+// Update moves a remote ref from one commit to another.
+type Update struct {
+	Ref string // the full name
+	// Old is what the ref must be now; empty means that it must not exist.
+	Old string
+	// New is what it becomes, whether or not that descends from Old; empty
+	// deletes it.
+	New string
+	// Known lists other commits that the remote has, such as New's parents.
+	// It only makes the push cheaper.
+	Known []string
+}
+
+// Push makes an update by compare-and-swap. It returns nil if the ref became
+// u.New; ErrStale, ErrDenied or a *RefusedError; or any other error if the
+// outcome is unknown. Pushing the same update again is always safe.
+func (m *Mirror) Push(ctx context.Context, to Remote, u Update) error {
+	if !strings.HasPrefix(u.Ref, "refs/") || strings.ContainsAny(u.Ref, " :*\n\x00") {
+		return fmt.Errorf("%q is not the full name of a ref", u.Ref)
+	}
+	l, err := to.login(ctx)
+	if err != nil {
+		return err
+	}
+	if l != nil && m.isOneCommit(u) {
+		err = m.pushOverHTTP(ctx, to, l, u)
+	} else {
+		err = m.pushWithGit(ctx, to, u)
+	}
+	if err == nil || errors.Is(err, ErrStale) || errors.Is(err, ErrDenied) {
+		return err
+	}
+	// Servers word a lost race in many ways, and a reply can be lost: look.
+	listing, listErr := to.List(ctx, u.Ref)
+	switch now := listing.Refs[u.Ref]; {
+	case listErr != nil:
+		return fmt.Errorf("pushing %s: %s; then %w", u.Ref, err.Error(), listErr)
+	case now == u.New:
+		return nil
+	case now != u.Old:
+		return ErrStale
+	}
+	return err
+}
+
+// isOneCommit reports whether the remote has all of u.New's history.
+func (m *Mirror) isOneCommit(u Update) bool {
+	commit, err := m.Commit(u.New)
+	return err == nil && !slices.ContainsFunc(commit.Parents, func(parent string) bool {
+		return parent != u.Old && !slices.Contains(u.Known, parent)
+	})
+}
+
+var (
+	// passingTrouble matches reasons for a rejection that are not a rule.
+	passingTrouble = regexp.MustCompile(`(?i)failed to (update|lock|write)|cannot lock|unable to|unpack|missing necessary|` +
+		`reference already exists|incorrect old value|internal server error|timed out|try again`)
+	denial = regexp.MustCompile(`(?i)error: 40[13]|authentication failed|could not read username|permission.* denied`)
+)
+
+// rejection is the error for a ref that the remote did not update.
+func rejection(ref, status, messages string) error {
+	reason := strings.Join(strings.Fields(messages+" ("+status+")"), " ")
+	if passingTrouble.MatchString(status) || strings.Contains(messages, "Internal Server Error") {
+		return fmt.Errorf("pushing %s: %s", ref, reason)
+	}
+	return &RefusedError{Ref: ref, Reason: reason}
+}
+
+// pushWithGit serves local and SSH remotes, and those whose credentials only
+// git can find.
+func (m *Mirror) pushWithGit(ctx context.Context, to Remote, u Update) error {
+	git, address, err := to.connect(ctx, m.git)
+	if err != nil {
+		return err
+	}
+	out, err := git.run(ctx, "push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--no-recurse-submodules",
+		"--force-with-lease="+u.Ref+":"+u.Old, "--", address, u.New+":"+u.Ref)
+	var failed *CommandError
+	if !errors.As(err, &failed) {
+		return err
+	}
+	if _, status, ok := strings.Cut(out, "[remote rejected] ("); ok {
+		status, _, _ = strings.Cut(status, ")\n")
+		var messages strings.Builder
+		for line := range strings.Lines(failed.Stderr) {
+			if message, ok := strings.CutPrefix(line, "remote:"); ok {
+				messages.WriteString(message)
+			}
+		}
+		return rejection(u.Ref, status, messages.String())
+	}
+	if denial.MatchString(failed.Stderr) {
+		return fmt.Errorf("%w to %s: %w", ErrDenied, to, err)
+	}
+	return err
+}

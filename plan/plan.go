@@ -1,0 +1,178 @@
+// Package plan works out which operations bring an ensemble's recorded
+// status in line with its spec. It runs nothing and writes nothing; equal
+// inputs give equal plans, so their digests can be compared at merge.
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+)
+
+// Version is the version of a plan's JSON form.
+const Version = 1
+
+// Plan is what a job would do, as data. It holds no secret.
+type Plan struct {
+	Version int `json:"version"`
+	// Ensemble is the path of the ensemble's file from the repository's root.
+	Ensemble    string `json:"ensemble"`
+	Environment string `json:"environment,omitempty"`
+	Workflow    string `json:"workflow"`
+	Sealed      bool   `json:"sealed"`
+	// Digest is [Plan.ComputeDigest], in hexadecimal.
+	Digest     string `json:"digest"`
+	SpecDigest string `json:"spec_digest"`
+	// Tasks are all that can run, in the order of a serial job.
+	Tasks []Task `json:"tasks"`
+	// Changes has an entry for each instance with a task that is not OnUnknown.
+	Changes []Change `json:"changes,omitempty"`
+	// Lock lists the packages whose lock entry the job would change.
+	Lock []LockChange `json:"lock,omitempty"`
+	// Edits are differences from the previous ensemble's recorded status.
+	Edits []Edit `json:"edits,omitempty"`
+	// Orphans are live instances whose template is gone, and which stay.
+	Orphans []string `json:"orphans,omitempty"`
+	// Interrupted are the tasks that an earlier job may have left half done.
+	Interrupted []TaskID `json:"interrupted,omitempty"`
+	// Inferences are the requirements whose targets were worked out.
+	Inferences []Inference `json:"inferences,omitempty"`
+	// Python says why the ensemble was handed to the unfurl command, if it was.
+	Python diag.List `json:"python,omitempty"`
+	// Notes are warnings and remarks; none is an error.
+	Notes diag.List `json:"notes,omitempty"`
+}
+
+// TaskID names an operation of an instance.
+type TaskID struct {
+	// Instance is the key of the instance without its leading "::".
+	Instance  string `json:"instance"`
+	Operation string `json:"operation"`
+}
+
+// String returns the instance and then the operation.
+func (id TaskID) String() string { return id.Instance + " " + id.Operation }
+
+// Task is one operation that a job can run.
+type Task struct {
+	TaskID
+	Interface string `json:"interface,omitempty"`
+	// Configurator is the short name of what runs it, such as "Shell".
+	Configurator string `json:"configurator"`
+	Reason       string `json:"reason"`
+	// Conditional is true if only the job can tell whether the task runs.
+	// Condition then completes "runs if ...".
+	Conditional bool   `json:"conditional"`
+	Condition   string `json:"condition,omitempty"`
+	// OnUnknown is true for a conditional task whose spec is as last deployed,
+	// and which hangs only on a variable, a local or the like that this plan
+	// cannot read. It alone does not make an ensemble affected.
+	OnUnknown bool `json:"on_unknown,omitempty"`
+	// Deletes is true for the operations of an undeploy or a prune.
+	Deletes bool `json:"deletes,omitempty"`
+	// Fingerprint is a SHA-256 of what the spec says the task is. OldFingerprint
+	// is the same in the previous ensemble, or as last deployed.
+	Fingerprint    string `json:"fingerprint"`
+	OldFingerprint string `json:"old_fingerprint,omitempty"`
+	// Rendered is the command, module or playbook, and OldRendered the same in
+	// the previous ensemble. Unknowns and secrets have stand-ins.
+	Rendered    string `json:"rendered,omitempty"`
+	OldRendered string `json:"old_rendered,omitempty"`
+	// After holds the indexes in Plan.Tasks of the tasks that this one waits for.
+	After []int `json:"after,omitempty"`
+	// Pos is where the operation is defined.
+	Pos diag.Pos `json:"pos,omitzero"`
+}
+
+// Action is what a job does to an instance, in a word.
+type Action string
+
+// The actions.
+const (
+	Add     Action = "add"
+	Update  Action = "change"
+	Delete  Action = "delete"
+	Inspect Action = "check" // only check or discover runs
+)
+
+// Change is what a job does to one instance.
+type Change struct {
+	Instance   string   `json:"instance"`
+	Type       string   `json:"type"`
+	Action     Action   `json:"action"`
+	Operations []string `json:"operations"`
+	// Conditional is true if all of the operations are.
+	Conditional bool `json:"conditional,omitempty"`
+	// Properties are those that differ, or all of those of a new instance.
+	Properties []Diff `json:"properties,omitempty"`
+}
+
+// Diff is a value before and after, as text for people, which may have several
+// lines. Old is nil for a new value, and New for one that goes.
+type Diff struct {
+	Name string  `json:"name"`
+	Old  *string `json:"old,omitempty"`
+	New  *string `json:"new,omitempty"`
+}
+
+// Edit is a change by hand to an instance's recorded status.
+type Edit struct {
+	Instance string `json:"instance"`
+	Diff
+}
+
+// LockChange is a package whose locked version changes. Old and New are a tag
+// or a branch with a short commit id, and are "" where there is none.
+type LockChange struct {
+	Package string `json:"package"`
+	Old     string `json:"old,omitempty"`
+	New     string `json:"new,omitempty"`
+}
+
+// Inference is a requirement whose target the spec does not name.
+type Inference struct {
+	Pos         diag.Pos `json:"pos,omitzero"`
+	Node        string   `json:"node"`
+	Requirement string   `json:"requirement"`
+	Target      string   `json:"target"`
+	// Reason completes "because it is ...".
+	Reason string `json:"reason"`
+}
+
+// Count returns the number of instances to which the plan does action.
+func (p *Plan) Count(action Action) int {
+	n := 0
+	for _, c := range p.Changes {
+		if c.Action == action {
+			n++
+		}
+	}
+	return n
+}
+
+// ComputeDigest returns the SHA-256 of the tasks' sorted fingerprints and of
+// the edits. Tasks that are OnUnknown are left out: they are as last deployed.
+func (p *Plan) ComputeDigest() string {
+	lines := make([]string, 0, len(p.Tasks)+len(p.Edits))
+	for _, t := range p.Tasks {
+		if !t.OnUnknown {
+			lines = append(lines, t.Fingerprint)
+		}
+	}
+	for _, e := range p.Edits {
+		line := fmt.Sprintf("edit %q %q", e.Instance, e.Name)
+		if e.New != nil {
+			line += fmt.Sprintf(" %q", *e.New)
+		}
+		lines = append(lines, line)
+	}
+	slices.Sort(lines)
+	hash := sha256.New()
+	for _, line := range lines {
+		fmt.Fprintln(hash, line)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -39,6 +39,7 @@ type Document struct {
 	Root value.Value
 
 	anchors map[string]value.Value
+	source  []byte
 }
 
 // Parse returns the value of one YAML or JSON document, with merge directives
@@ -54,8 +55,8 @@ func Parse(file string, data []byte, keys *vault.Keyring) (value.Value, error) {
 	return doc.Root, nil
 }
 
-// ParseDocument is [Parse] for a file that [Expand] is to read, which needs
-// its anchors.
+// ParseDocument is [Parse] for a file that is to be expanded or spliced. The
+// document keeps data, which must not change afterwards.
 func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, error) {
 	if len(data) > MaxFileSize {
 		return nil, diag.Errorf(diag.Pos{File: file}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
@@ -68,7 +69,12 @@ func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, er
 	if err != nil {
 		return nil, err
 	}
-	return build(file, root, keys)
+	doc, err := build(file, root, keys)
+	if err != nil {
+		return nil, err
+	}
+	doc.source = data
+	return doc, nil
 }
 
 // toUTF8 returns the text of a file without its byte order mark.

@@ -72,9 +72,8 @@ func Decrypt(v value.Value, keys *vault.Keyring) (value.Value, error) {
 // secret has a ciphertext or, with no keys, is [value.Redacted]. The result
 // can be emitted without keys, and gives the same text each time.
 //
-// A secret keeps the ciphertext that it has, or else takes the one at the same
-// place in previous if that holds the same data, so that an unchanged secret
-// makes no diff.
+// A secret takes the ciphertext at the same place in previous if that holds the
+// same data, so that it makes no diff, and otherwise keeps any that it has.
 func Encrypt(v, previous value.Value, keys *vault.Keyring) (value.Value, error) {
 	e := encrypter{keys: keys}
 	v, _ = e.value(v, previous)
@@ -105,18 +104,16 @@ func (e *encrypter) value(v, previous value.Value) (value.Value, bool) {
 }
 
 func (e *encrypter) secret(v, previous value.Value) value.Value {
-	if HasCiphertext(v) {
+	v = v.ReplaceObjects(storedForm)
+	switch unknown := v.DeepMarks().Unknown(); {
+	case HasCiphertext(previous) && (v.Spelling() == previous.Spelling() || e.sameSecret(v, previous)):
+		return v.WithSpelling(previous.Spelling())
+	case HasCiphertext(v):
 		return v
-	}
-	v = v.ReplaceObjects(storedForm).AsSensitive()
-	if e.keys.Empty() || v.DeepMarks().Unknown() {
-		if HasCiphertext(previous) && v.DeepMarks().Unknown() {
-			return previous // it was made from a secret that could not be read, so nothing new is known
-		}
+	case unknown && HasCiphertext(previous): // v was made from a secret that could not be read
+		return previous
+	case unknown || e.keys.Empty():
 		return value.String(value.Redacted)
-	}
-	if opened, err := Decrypt(previous, e.keys); err == nil && HasCiphertext(opened) && value.Equal(opened, v) {
-		return opened
 	}
 	tag, plain := tagVaultJSON, v.JSON()
 	if s, ok := v.AsString(); ok {
@@ -129,7 +126,14 @@ func (e *encrypter) secret(v, previous value.Value) value.Value {
 		e.err = errors.Join(e.err, err)
 		return value.String(value.Redacted)
 	}
-	return v.WithSpelling(value.Spelling{Tag: tag, Text: string(ciphertext)})
+	return v.AsSensitive().WithSpelling(value.Spelling{Tag: tag, Text: string(ciphertext)})
+}
+
+// sameSecret reports whether a and b can be read, and hold the same data.
+func (e *encrypter) sameSecret(a, b value.Value) bool {
+	a, errA := Decrypt(a, e.keys)
+	b, errB := Decrypt(b, e.keys)
+	return errA == nil && errB == nil && !a.IsUnknown() && !b.IsUnknown() && value.Equal(a, b)
 }
 
 // hasSecretKey finds a map that must be encrypted whole, as a key cannot be.

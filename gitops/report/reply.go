@@ -1,0 +1,32 @@
+package report
+
+// Reply is a short answer to a command.
+type Reply struct {
+	// Sentences may quote users' text.
+	Sentences []string
+	// Help adds the table of commands.
+	Help bool
+}
+
+const help = "| command | what it does |\n| --- | --- |\n" +
+	"| `tutti plan [ENSEMBLE]` | Plans this pull request again. |\n" +
+	"| `tutti plan --live` | Adds dry runs with credentials, where the settings allow them. |\n" +
+	"| `tutti apply` | After the merge, runs what failed or waits. |\n" +
+	"| `tutti apply DIGEST` | Accepts a held plan of the deploy branch's tip. |\n" +
+	"| `tutti apply --prune` | Also deletes the instances whose template is gone. |\n" +
+	"| `tutti cancel [ENSEMBLE]` | Interrupts a running job and saves its state. |\n" +
+	"| `tutti unlock [ENSEMBLE]` | Frees a lease whose holder is gone. |\n" +
+	"| `tutti help` | Shows this. |"
+
+// Markdown returns the reply's comment.
+func (r Reply) Markdown(page Page) string {
+	var d document
+	for _, sentence := range r.Sentences {
+		d.paragraph(rankVital, "**tutti:** "+prose(sentence))
+	}
+	if r.Help {
+		d.paragraph(rankFrame, help)
+		d.paragraph(rankFrame, "Commands are for people with write access.")
+	}
+	return page.render(&d)
+}

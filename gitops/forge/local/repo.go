@@ -60,6 +60,14 @@ func (r *Repo) Info(ctx context.Context) (forge.RepoInfo, error) {
 	}, err
 }
 
+// SetPrivate sets what Info says. Only the folder's permissions keep anyone out.
+func (r *Repo) SetPrivate(private bool) error {
+	return r.update(func(s *state) error {
+		s.Private = private
+		return nil
+	})
+}
+
 // Refs implements forge.Facts.
 func (r *Repo) Refs(ctx context.Context) (forge.Refs, error) {
 	if err := r.exists(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
@@ -23,8 +22,11 @@ func TestComments(t *testing.T) {
 		ours := must(repo.CreateComment(ctx, pr, "Plan"))(t)
 		people.As(forgetest.Reader).Comment(pr, "tutti plan")
 
-		longest := strings.Repeat("é", repo.CommentLimit())
-		equal(t, "length", utf8.RuneCountInString(must(repo.EditComment(ctx, pr, ours.ID, longest))(t).Body), repo.CommentLimit())
+		for _, text := range []string{"é", "a→", "🙂é<b", "\"🙂\n日本語ab"} {
+			longest := strings.Repeat(text, repo.CommentLimit()/len([]rune(text)))
+			must(repo.EditComment(ctx, pr, ours.ID, longest))(t)
+			equal(t, "the longest comment of "+text+" is whole", people.Comments(pr)[0].Body == longest, true)
+		}
 		edited := must(repo.EditComment(ctx, pr, ours.ID, "New plan"))(t)
 		if edited.ID != ours.ID || ours.Created.IsZero() || !edited.Created.Equal(ours.Created) || edited.Updated.Before(ours.Updated) {
 			t.Errorf("created %+v, edited %+v", ours, edited)

@@ -47,7 +47,7 @@ func New(c Config) (*Host, error) {
 	if err := errors.Join(addressErr, tokenErr); err != nil {
 		return nil, fmt.Errorf("settings for Gitea: %w", err)
 	}
-	transport := &rest.Transport{Address: address, Base: c.Transport, Token: rest.Fixed(token)}
+	transport := &rest.Transport{Address: address, Base: asciiJSON{c.Transport}, Token: rest.Fixed(token)}
 	return &Host{url: address.String(), token: token, client: transport.Client()}, nil
 }
 

@@ -51,10 +51,13 @@ func (r *Repo) exists() error {
 
 // load needs no lock, since the file is only ever replaced whole.
 func (r *Repo) load() (*state, error) {
+	if err := r.exists(); err != nil {
+		return nil, err
+	}
 	s := &state{Version: stateVersion}
 	data, err := os.ReadFile(r.stateFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, r.exists()
+		return s, nil
 	} else if err != nil {
 		return nil, err
 	}

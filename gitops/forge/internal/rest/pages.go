@@ -60,3 +60,11 @@ func One[Raw, T any](convert func(*Raw) T) func(item *Raw, response any, err err
 		return convert(item), nil
 	}
 }
+
+// Optional returns a field that is left out of a request if it is zero.
+func Optional[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}

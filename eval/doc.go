@@ -21,6 +21,7 @@
 //	Attr(".ancestors")  for a path that starts with a bare key: a list of the
 //	                    object itself, its parent and so on. An object without
 //	                    it is searched alone
+//	Attr(".root")       is found on instances only, and so tells them from data
 //	Keys()              of a [value.Mapping], for "*"
 //
 // A filter such as [.type=App] compares text. Where that is not enough, the

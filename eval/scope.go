@@ -13,13 +13,16 @@ type Scope struct {
 	vars    *binding
 	env     func() (*Env, error)
 	host    any
-	baseDir string
+	// baseDir and srcDir, where set, are the folder of lookups and the folder "src".
+	baseDir, srcDir string
 
 	// source is the raw value being evaluated. It places errors, and gives the
 	// folder "src".
 	source value.Value
 	// looping is set within select and foreach, where a bare key is the item's.
 	looping bool
+	// atData is set while current is an item that is not an instance.
+	atData bool
 	// lenient is set under "strict: false".
 	lenient bool
 	depth   int32
@@ -43,11 +46,13 @@ func (s *Scope) World() *World { return s.world }
 // SELF, unless a variable has that name.
 func (s *Scope) WithSelf(o value.Object) *Scope {
 	derived := *s
-	derived.self, derived.current, derived.looping = o, value.FromObject(o), false
+	derived.self, derived.current = o, value.FromObject(o)
+	derived.looping, derived.atData = false, false
 	return &derived
 }
 
-// Self returns the object given to [Scope.WithSelf], or nil.
+// Self returns the object given to [Scope.WithSelf], or nil. Within select
+// and foreach over instances, it is the item.
 func (s *Scope) Self() value.Object { return s.self }
 
 // Current returns what "." means: [Scope.Self], or within select and foreach

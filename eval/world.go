@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"io/fs"
+	"sync/atomic"
 
 	"github.com/tutti-ops/tutti/value"
 )
@@ -67,6 +68,11 @@ type World struct {
 	Decrypt, Encrypt func(data []byte) ([]byte, error)
 	// Funcs are further functions by name. They replace built-in ones.
 	Funcs map[string]Func
+	// UpdateEnv is given the variables of a to_env with update_os_environ, as
+	// rules for [Env.Apply]. It may be nil.
+	UpdateEnv func(rules value.Value)
+
+	lazyDepth atomic.Int32
 }
 
 // Scope returns a scope with no current object and no variables. Its
@@ -84,6 +90,9 @@ func (w *World) context() context.Context {
 // it must return an unknown. Its result is not evaluated again; the marks of
 // what it got from [Call.Arg] and [Call.Option] are its own to pass on. An
 // error with no position is put at the call.
+//
+// As in Unfurl, a list that it returns counts as that many matches, so a list
+// of one becomes its item. The functions local, secret and external are exempt.
 type Func func(c Call) (value.Value, error)
 
 // Call is one use of a function, such as {concat: [a, b], sep: "-"}.

@@ -1,0 +1,201 @@
+package eval
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/jinja"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// filter returns Unfurl's filters, and those of Ansible that look at the machine.
+func (r *rendering) filter(name string) jinja.Func {
+	switch name = shortPluginName(name); name {
+	case "eval", "ref":
+		return r.evalFilter
+	case "map_value", "mapValue":
+		return func(args jinja.Args) (value.Value, error) {
+			return r.WithValues(args.Named).Resolve(argument(args, 0, ""))
+		}
+	case "sensitive":
+		return func(args jinja.Args) (value.Value, error) { return asSensitive(argument(args, 0, "")), nil }
+	case "scalar":
+		return pureFilter(scalarFunc)
+	case "abspath", "get_dir":
+		return plainFilter(func(args jinja.Args) (value.Value, error) {
+			v, err := r.abspath(name, args)
+			return r.asText(v), err
+		})
+	case "which":
+		return textFilter(r.which)
+	case "expanduser":
+		return textFilter(r.expandUser)
+	case "expandvars":
+		return textFilter(r.expandVars)
+	case "realpath":
+		return textFilter(r.realpath)
+	case "fileglob":
+		return textFilter(func(pattern string) (value.Value, error) { return r.glob(r.lookupDir(), pattern) })
+	}
+	if style, ok := labelStyles[name]; ok {
+		return pureFilter(style.apply)
+	}
+	return nil
+}
+
+// plainFilter makes a filter that sees only known, plain data.
+func plainFilter(f jinja.Func) jinja.Func {
+	return func(args jinja.Args) (value.Value, error) {
+		list, named := value.List(args.Positional...).Plain(), args.Named.Value().Plain()
+		return guarded(marksOf(list, named), func() (value.Value, error) {
+			return f(jinja.Args{Positional: list.Items(), Named: named.Map()})
+		})
+	}
+}
+
+func pureFilter(f pureFunc) jinja.Func {
+	return plainFilter(func(args jinja.Args) (value.Value, error) { return f(argument(args, 0, ""), args.Named) })
+}
+
+func textFilter(f func(string) (value.Value, error)) jinja.Func {
+	return plainFilter(func(args jinja.Args) (value.Value, error) { return f(argument(args, 0, "").Text()) })
+}
+
+// evalFilter evaluates its subject, with its named arguments as variables.
+func (r *rendering) evalFilter(args jinja.Args) (value.Value, error) {
+	expr, s := argument(args, 0, ""), r.Scope
+	if args.Named.Len() > 0 {
+		s = s.WithValues(args.Named)
+	}
+	wantList := option(args.Named, "wantList").Truthy()
+	if IsExpression(expr) && !wantList {
+		v, err := s.Resolve(expr)
+		return r.asText(v), err
+	}
+	found, err := s.find(expr)
+	if wantList {
+		return found.list(), err
+	}
+	return r.asText(found.one()), err
+}
+
+func (s *Scope) which(program string) (value.Value, error) {
+	if s.world.Mode == Sealed {
+		return notCommitted("path of " + program), nil
+	}
+	env, err := s.Env()
+	if err != nil {
+		return value.Null, err
+	}
+	if found, err := proc.LookPath(program, env.Environ()); err == nil {
+		return value.String(found), nil
+	}
+	return value.Null, nil
+}
+
+func (s *Scope) expandUser(text string) (value.Value, error) {
+	if text != "~" && !strings.HasPrefix(text, "~/") {
+		return value.String(text), nil
+	}
+	home, found, err := s.getenv(value.String("HOME"))
+	if !found {
+		return value.String(text), err
+	}
+	return value.String(strings.TrimSuffix(home.Text(), "/") + text[1:]).WithMarks(home.Marks()), nil
+}
+
+// expandVars leaves the name of a variable that is not set.
+func (s *Scope) expandVars(text string) (value.Value, error) {
+	env, err := s.Env()
+	if err != nil {
+		return value.Null, err
+	}
+	var marks value.Marks
+	expanded := os.Expand(text, func(name string) string {
+		if v, found := env.Get(name); found {
+			marks = marks.Union(v.Marks())
+			return v.Text()
+		}
+		if strings.Contains(text, "${"+name+"}") {
+			return "${" + name + "}"
+		}
+		return "$" + name
+	})
+	return value.String(expanded).WithMarks(marks), nil
+}
+
+func (s *Scope) realpath(written string) (value.Value, error) {
+	place, err := s.world.locate(s.lookupDir(), written)
+	if err != nil {
+		return value.Null, err
+	}
+	if s.world.Mode == Sealed {
+		return notCommitted("real path of " + written), nil
+	}
+	if resolved, err := filepath.EvalSymlinks(s.world.Abs(place)); err == nil {
+		return value.String(resolved), nil
+	}
+	return value.String(s.world.Abs(place)), nil
+}
+
+// glob lists, as absolute paths, the files that match a pattern.
+func (s *Scope) glob(base, pattern string) (value.Value, error) {
+	place, err := s.world.locate(base, pattern)
+	if err != nil {
+		return value.Null, err
+	}
+	files, name, err := s.world.filesAt(place)
+	if errors.Is(err, errUnseen) {
+		return unseen(place), nil
+	}
+	if err != nil {
+		return value.List(), nil
+	}
+	names, err := fs.Glob(files, name)
+	var paths []string
+	for _, name := range names {
+		hidden := strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(path.Base(pattern), ".")
+		if info, err := fs.Stat(files, name); err != nil || info.IsDir() || hidden {
+			continue
+		}
+		if path.IsAbs(place) {
+			name = "/" + name
+		}
+		paths = append(paths, s.world.Abs(name))
+	}
+	if len(paths) == 0 && s.world.Mode == Sealed && s.world.uncommitted(place) {
+		return unseen(place), nil
+	}
+	return value.Strings(paths), err
+}
+
+// test returns Ansible's tests of paths.
+func (r *rendering) test(name string) jinja.Func {
+	var holds func(fs.FileInfo) bool
+	switch shortPluginName(name) {
+	case "exists":
+		holds = func(fs.FileInfo) bool { return true }
+	case "file", "is_file":
+		holds = func(info fs.FileInfo) bool { return info.Mode().IsRegular() }
+	case "directory", "is_dir":
+		holds = fs.FileInfo.IsDir
+	default:
+		return nil
+	}
+	return textFilter(func(written string) (value.Value, error) {
+		place, err := r.world.locate(r.lookupDir(), written)
+		if err != nil {
+			return value.Null, err
+		}
+		info, err := r.world.stat(place)
+		if errors.Is(err, errUnseen) {
+			return notCommitted(place), nil
+		}
+		return value.Bool(err == nil && holds(info)), nil
+	})
+}

@@ -1,0 +1,183 @@
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tutti-ops/tutti/jinja"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// builtins is filled by init, because the functions refer back to it.
+var builtins map[string]Func
+
+func init() {
+	builtins = map[string]Func{
+		"q":                   func(c Call) (value.Value, error) { return c.RawArg(), nil },
+		"if":                  ifFunc,
+		"and":                 func(c Call) (value.Value, error) { return firstThatIs(c, false) },
+		"or":                  func(c Call) (value.Value, error) { return firstThatIs(c, true) },
+		"not":                 notFunc,
+		"foreach":             foreachFunc,
+		"sensitive":           sensitiveFunc,
+		"is_function_defined": isDefinedFunc,
+
+		"concat":          concatFunc,
+		"token":           pure(token),
+		"urljoin":         pure(urljoin),
+		"portspec":        pure(portspec),
+		"container_image": pure(containerImageFunc),
+		"scalar":          pure(scalarFunc),
+		"scalar_value":    pure(scalarValue),
+		"validate_json":   pure(validateJSON),
+		"generate_string": generateFunc,
+		"_generate":       generateFunc,
+		"template":        templateFunc,
+
+		"get_env":  getEnv,
+		"has_env":  hasEnv,
+		"to_env":   toEnv,
+		"file":     fileFunc,
+		"tempfile": tempfileFunc,
+		"abspath":  abspathFunc,
+		"get_dir":  abspathFunc,
+		"lookup":   lookupFunc,
+	}
+	for name := range operators {
+		builtins[name] = operatorFunc
+	}
+	for name, style := range labelStyles {
+		builtins[name] = pure(style.apply)
+	}
+	for _, name := range pythonFunctions {
+		builtins[name] = pythonFunc
+	}
+}
+
+func (w *World) function(name string) Func {
+	if f := w.Funcs[name]; f != nil {
+		return f
+	}
+	return builtins[name]
+}
+
+func (w *World) functionNames() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(builtins)), maps.Keys(w.Funcs))
+}
+
+// pureFunc computes a result from known, plain data and nothing else.
+type pureFunc func(arg value.Value, options *value.Map) (value.Value, error)
+
+// pure makes a function that passes on the marks of all its arguments.
+func pure(f pureFunc) Func {
+	return func(c Call) (value.Value, error) {
+		arg, options, err := c.plainArgs()
+		if err != nil {
+			return value.Null, err
+		}
+		return guarded(marksOf(arg, options.Value()), func() (value.Value, error) { return f(arg, options) })
+	}
+}
+
+// guarded runs f, which works on values with these marks, unless one is unknown.
+func guarded(marks value.Marks, f func() (value.Value, error)) (value.Value, error) {
+	if marks.Unknown() {
+		return unknown(marks), nil
+	}
+	v, err := f()
+	if err != nil {
+		return value.Null, hide(err, marks)
+	}
+	return v.WithMarks(marks), nil
+}
+
+// plainArgs evaluates the argument and every option, with objects made plain.
+func (c Call) plainArgs() (arg value.Value, options *value.Map, err error) {
+	if arg, err = c.Arg(); err != nil {
+		return arg, nil, err
+	}
+	options = value.NewMap(c.Raw.Map().Len() - 1)
+	for name := range c.Raw.Map().All() {
+		if name == c.Name {
+			continue
+		}
+		v, err := c.Option(name)
+		if err != nil {
+			return arg, nil, err
+		}
+		options.Set(name, v.Plain())
+	}
+	return arg.Plain(), options, nil
+}
+
+// asList returns the items of a list, nothing for null, or else v alone.
+func asList(v value.Value) []value.Value {
+	if v.Kind() == value.KindList || v.IsNull() {
+		return v.Items()
+	}
+	return []value.Value{v}
+}
+
+// positional returns the arguments of a function that takes them in a list or by name.
+func positional(arg value.Value, options *value.Map) jinja.Args {
+	return jinja.Args{Positional: asList(arg), Named: options}
+}
+
+// argument returns the one at index or of that name, or null.
+func argument(args jinja.Args, index int, name string) value.Value {
+	v, _ := args.Get(index, name)
+	return v
+}
+
+// textOr returns v as text, or fallback if it is null.
+func textOr(v value.Value, fallback string) string {
+	if v.IsNull() {
+		return fallback
+	}
+	return v.Text()
+}
+
+// option returns the named option, or null.
+func option(options *value.Map, name string) value.Value {
+	v, _ := options.Get(name)
+	return v
+}
+
+// flag returns a boolean option, which may be written as Ansible allows.
+func flag(options *value.Map, name string, fallback bool) bool {
+	switch v := option(options, name); textOr(v, "") {
+	case "":
+		return fallback
+	case "false", "False", "no", "off", "0":
+		return false
+	default:
+		return v.Truthy()
+	}
+}
+
+func wantItems(arg value.Value, count int, form string) error {
+	if len(arg.Items()) != count {
+		return fmt.Errorf("the argument must be a list of %d: %s", count, form)
+	}
+	return nil
+}
+
+func sensitiveFunc(c Call) (value.Value, error) {
+	v, err := c.Arg()
+	return asSensitive(v), err
+}
+
+// asSensitive marks v, unless it is null, which stays "no value".
+func asSensitive(v value.Value) value.Value {
+	if v.IsNull() {
+		return v
+	}
+	return v.AsSensitive()
+}
+
+func isDefinedFunc(c Call) (value.Value, error) {
+	return pure(func(name value.Value, _ *value.Map) (value.Value, error) {
+		return value.Bool(c.world.function(name.Text()) != nil), nil
+	})(c)
+}

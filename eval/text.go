@@ -1,0 +1,108 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-ops/tutti/value"
+)
+
+// concatFunc joins unknown parts too, so that a plan can show the known ones.
+func concatFunc(c Call) (value.Value, error) {
+	arg, options, err := c.plainArgs()
+	if err != nil || arg.Kind() != value.KindList {
+		return arg, err
+	}
+	separator := option(options, "sep")
+	sep := textOr(separator, "")
+	var b strings.Builder
+	for i, item := range arg.Items() {
+		if i > 0 {
+			b.WriteString(sep)
+		}
+		b.WriteString(item.Text())
+		if b.Len() > maxBytes {
+			return value.Null, fmt.Errorf("%w: the result is larger than %d MiB", errLimit, maxBytes>>20)
+		}
+	}
+	return value.String(b.String()).WithMarks(marksOf(arg, separator)), nil
+}
+
+func token(arg value.Value, _ *value.Map) (value.Value, error) {
+	if err := wantItems(arg, 3, "[TEXT, SEPARATOR, INDEX]"); err != nil {
+		return value.Null, err
+	}
+	text, isText := arg.Items()[0].AsString()
+	separator, _ := arg.Items()[1].AsString()
+	index, isIndex := arg.Items()[2].AsInt()
+	if !isText || separator == "" || !isIndex {
+		return value.Null, errors.New("it takes a string, a separator that is not empty, and an integer")
+	}
+	parts := strings.Split(text, separator)
+	part, found := itemAt(parts, int(index))
+	if !found {
+		return value.Null, hinted("indexes count from 0", "there is no part %d among %d", index, len(parts))
+	}
+	return value.String(part), nil
+}
+
+func urljoin(arg value.Value, options *value.Map) (value.Value, error) {
+	args := positional(arg, options)
+	var parts [6]string
+	for i, name := range [...]string{"scheme", "host", "port", "path", "query", "frag"} {
+		if v := argument(args, i, name); v.Truthy() {
+			parts[i] = v.Text()
+		}
+	}
+	scheme, host, port, path, query, fragment := parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]
+	if scheme+host+path+query+fragment == "" {
+		return value.Null, nil
+	}
+	if port != "" && scheme+":"+port != "https:443" && scheme+":"+port != "http:80" {
+		host += ":" + port
+	}
+	if host != "" && path != "" && path[0] != '/' {
+		path = "/" + path
+	}
+	if scheme != "" {
+		scheme += ":"
+	}
+	return value.String(scheme + prefixed("//", host) + escapePath(path) +
+		prefixed("?", url.QueryEscape(query)) + prefixed("#", escapePath(fragment))), nil
+}
+
+// prefixed puts prefix before text, unless that is empty.
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+var pathUnescaper = strings.NewReplacer("+", "%20", "%2F", "/")
+
+// escapePath escapes all but letters, digits and "_.-~/".
+func escapePath(text string) string { return pathUnescaper.Replace(url.QueryEscape(text)) }
+
+// integer returns v if it is an integer or the text of one.
+func integer(v value.Value, what string) (int, error) {
+	if f, ok := v.AsFloat(); ok && f == float64(int(f)) {
+		return int(f), nil
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(v.Text()))
+	if err != nil {
+		return 0, fmt.Errorf("%s must be an integer", what)
+	}
+	return n, nil
+}
+
+// integerOption returns the named option, or fallback if there is none.
+func integerOption(options *value.Map, name string, fallback int) (int, error) {
+	if v := option(options, name); !v.IsNull() {
+		return integer(v, strconv.Quote(name))
+	}
+	return fallback, nil
+}

@@ -52,10 +52,15 @@ func isFatal(err error) bool {
 
 // hide drops the message of an error that arose from values with these marks.
 func hide(err error, marks value.Marks) error {
-	if err != nil && marks.Secret() && !isFatal(err) {
+	if err != nil && marks.Secret() && !isFatal(err) && !needsPython(err) {
 		return errHidden
 	}
 	return err
+}
+
+func needsPython(err error) bool {
+	_, ok := errors.AsType[*PythonError](err)
+	return ok
 }
 
 // hinted returns a mistake whose position is still to be set.

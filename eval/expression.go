@@ -92,14 +92,19 @@ func (s *Scope) lazyVars(vars value.Value) Vars {
 		value      value.Value
 		busy, done bool
 	}
-	states := map[string]variable{}
+	states, pending := map[string]variable{}, 0
 	return func(name string) (value.Value, bool, error) {
 		state := states[name]
 		if state.done || state.busy || !vars.Map().Has(name) {
 			return state.value, state.done, nil
 		}
+		if pending >= maxDepth {
+			return value.Null, true, s.tooDeep()
+		}
 		states[name] = variable{busy: true}
+		pending++
 		v, err := s.Resolve(vars.Get(name))
+		pending--
 		states[name] = variable{value: v, done: err == nil}
 		return v, true, err
 	}

@@ -149,7 +149,7 @@ func (l labelStyle) fromParts(parts []value.Value) (string, error) {
 		needed += utf8.RuneCountInString(labels[i])
 		spare += max(share-utf8.RuneCountInString(labels[i]), 0)
 	}
-	digest := ""
+	digest, kept := "", l.length
 	if l.digestLength > 0 && (l.salted || needed > room) {
 		for i, label := range labels {
 			labels[i] = cutMiddle(label, l.replace, share+spare/len(parts))
@@ -157,11 +157,11 @@ func (l labelStyle) fromParts(parts []value.Value) (string, error) {
 		if digest = l.digest(source.String()); l.digestLength == l.length {
 			return digest, nil
 		}
+		kept -= l.digestLength
 	}
-	joined := head(strings.Join(labels, l.sep), l.length-l.digestLength*min(len(digest), 1)) + digest
-	l.allowed = regexp.QuoteMeta(strings.ReplaceAll(l.sep, "-", "")) + strings.Repeat(`\-`, strings.Count(l.sep, "-")) + l.allowed
+	l.allowed += l.sep
 	l.digestLength = 0
-	return l.fromText(joined)
+	return l.fromText(head(strings.Join(labels, l.sep), kept) + digest)
 }
 
 func (l labelStyle) trimEnd(label string) (string, error) {

@@ -29,10 +29,14 @@ func (s *Scope) enter(raw value.Value) (*Scope, error) {
 		inner.steps = new(int)
 	}
 	if inner.depth++; inner.depth > maxDepth {
-		d := inner.errorf("expressions are nested more than %d deep", maxDepth)
-		return nil, placedError{d.WithHint("look for a template or variable that uses itself"), errLimit}
+		return nil, inner.tooDeep()
 	}
 	return &inner, inner.spend(1)
+}
+
+func (s *Scope) tooDeep() error {
+	d := s.errorf("expressions are nested more than %d deep", maxDepth)
+	return placedError{d.WithHint("look for a template or variable that uses itself"), errLimit}
 }
 
 // spend counts steps of work.

@@ -34,7 +34,7 @@ func validateJSON(arg value.Value, _ *value.Map) (value.Value, error) {
 }
 
 func compileSchema(schema value.Value) (*jsonschema.Schema, error) {
-	const name = "urn:tutti:schema"
+	const name = "tutti:///schema.json"
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema.JSON()))
 	if err != nil {
 		return nil, err

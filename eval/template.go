@@ -28,7 +28,7 @@ func (s *Scope) render(source value.Value) (value.Value, error) {
 		source = source.PlacedAs(s.source)
 	}
 	v, err := jinja.Render(s.world.context(), source, r.jinjaEnv())
-	if _, needsPython := errors.AsType[*PythonError](err); err != nil && s.lenient && !needsPython && !isFatal(err) {
+	if err != nil && s.lenient && !needsPython(err) && !isFatal(err) {
 		return value.Null, nil
 	}
 	if err != nil {

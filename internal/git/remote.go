@@ -154,6 +154,8 @@ type Listing struct {
 	Head string
 	// Refs maps full names, and "HEAD", to ids. An annotated tag has its commit's.
 	Refs map[string]string
+	// Annotated holds the full names of the annotated tags.
+	Annotated map[string]bool
 }
 
 // List asks the remote for its refs: all, or those that match patterns such as
@@ -168,11 +170,15 @@ func (r Remote) List(ctx context.Context, patterns ...string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	listing := Listing{Refs: map[string]string{}}
+	listing := Listing{Refs: map[string]string{}, Annotated: map[string]bool{}}
 	for _, line := range fields(out, '\n') {
 		id, name, _ := strings.Cut(line, "\t")
 		if target, symbolic := strings.CutPrefix(id, "ref: "); !symbolic {
-			listing.Refs[strings.TrimSuffix(name, "^{}")] = id
+			name, peeled := strings.CutSuffix(name, "^{}")
+			listing.Refs[name] = id
+			if peeled {
+				listing.Annotated[name] = true
+			}
 		} else if name == "HEAD" {
 			listing.Head = target
 		}

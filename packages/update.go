@@ -1,0 +1,82 @@
+package packages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Update is a newer version of a locked package.
+type Update struct {
+	// ID is the package's id.
+	ID string
+	// From is the locked tag, and To the highest compatible one.
+	From, To string
+	// Commit is the commit of To.
+	Commit string
+	// Index is the place of the package among the lock's "repositories".
+	Index int
+	// Entry is what to put in that place. It keeps the declared revision, so
+	// the ensemble needs no other change.
+	Entry value.Value
+}
+
+// Updates finds newer compatible versions of the packages that a lock section
+// holds at a version tag: the same major number, for 0.x the same minor
+// number, and no pre-release unless the locked one is. It only lists refs.
+// Packages that cannot be reached are named in the error, and the others'
+// updates are returned with it.
+func (c *Client) Updates(ctx context.Context, lock value.Value) ([]Update, error) {
+	var updates []Update
+	var errs []error
+	for _, l := range readLock(lock) {
+		if l.source.versionOf(l.heldRef()) == nil {
+			continue
+		}
+		advertised, err := c.refsOf(ctx, l.source)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("package %s: %w", l.source.ID, err))
+			continue
+		}
+		if update, ok := l.newest(advertised); ok {
+			update.Index = slices.IndexFunc(lock.Get("repositories").Items(), func(v value.Value) bool { return value.Equal(v, l.raw) })
+			updates = append(updates, update)
+		}
+	}
+	return updates, errors.Join(errs...)
+}
+
+func (c *Client) refsOf(ctx context.Context, s Source) (refs, error) {
+	remote, err := c.remote(ctx, s, Credential{})
+	if err != nil {
+		return refs{}, err
+	}
+	return remote.refs(ctx)
+}
+
+func (l locked) newest(advertised refs) (Update, bool) {
+	current := l.source.versionOf(l.heldRef())
+	tags := advertised.versionTags(l.source, func(_ string, v *semver.Version) bool { return l.mayMove(current, v) })
+	if len(tags) == 0 {
+		return Update{}, false
+	}
+	p := Package{Source: l.source, versioned: true}
+	p.Revision = l.revision
+	chooser{refs: advertised}.atTag(&p, tags[len(tags)-1])
+	return Update{ID: p.ID, From: l.heldRef(), To: p.Tag, Commit: p.Commit, Entry: p.LockEntry()}, true
+}
+
+func (l locked) mayMove(from, to *semver.Version) bool {
+	switch {
+	case !to.GreaterThan(from), to.Major() != from.Major(), to.Prerelease() != "" && from.Prerelease() == "":
+		return false
+	case from.Major() == 0 || l.revision != "" && l.revision[0] == '~':
+		return to.Minor() == from.Minor()
+	}
+	return true
+}

@@ -1,0 +1,49 @@
+package project
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// earlyScope evaluates what loading itself needs, before there is a topology:
+// the path of an include, the URL and credential of a repository, a password.
+// It knows the variables, locals and secrets, and runs nothing.
+func (f *Files) earlyScope(ctx context.Context, environment Environment) *eval.Scope {
+	config := f.workspace.config
+	world := &eval.World{
+		Context: ctx, FS: f, Root: config.Dir, EnsembleDir: f.ensembleDir,
+		Funcs: map[string]eval.Func{"local": readSetting(environment.Locals), "secret": readSetting(environment.Secrets)},
+	}
+	base := eval.UnknownEnv()
+	if !config.Sealed {
+		world.Mode, base = eval.Plan, eval.NewEnv(config.Environ)
+	}
+	outer := world.Scope().WithEnv(base)
+	return outer.WithLazyEnv(func() (*eval.Env, error) {
+		rules := value.NewMap(environment.Variables.Len())
+		for name, raw := range environment.Variables.All() {
+			if v, err := outer.Resolve(raw); err == nil { // the others may need a topology
+				rules.Set(name, v)
+			}
+		}
+		return base.Apply(rules.Value())
+	})
+}
+
+func readSetting(settings Settings) eval.Func {
+	return func(c eval.Call) (value.Value, error) {
+		name, err := c.Arg()
+		if err != nil || name.IsUnknown() {
+			return name, err
+		}
+		raw, found := settings.Get(name.Text())
+		if !found {
+			return value.Null, errors.New("the environment has no " + c.Name + " " + name.Redact().Repr())
+		}
+		v, err := c.Resolve(raw)
+		return v.WithMarks(raw.Marks()), err
+	}
+}

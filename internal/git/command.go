@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,13 @@ func (e *CommandError) Error() string {
 	}
 	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
 }
+
+// Is reports whether target is ErrDenied and the remote refused our credentials.
+func (e *CommandError) Is(target error) bool {
+	return target == ErrDenied && denial.MatchString(e.Stderr) && !strings.Contains(e.Stderr, "rate limit")
+}
+
+var denial = regexp.MustCompile(`(?i)error: 40[13]|authentication failed|could not read username|permission.* denied`)
 
 // exitedWith reports whether err is git's exit with the given status.
 func exitedWith(err error, code int) bool {

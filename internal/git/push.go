@@ -14,7 +14,8 @@ var (
 	// wanted: someone else has moved it. If the reply to the push was lost, they
 	// may have moved it on from our commit.
 	ErrStale = errors.New("the ref has moved")
-	// ErrDenied means that the credentials do not allow pushing at all.
+	// ErrDenied means that the credentials are wrong, or do not allow pushing
+	// at all.
 	ErrDenied = errors.New("not allowed to push")
 )
 
@@ -81,12 +82,9 @@ func (m *Mirror) isOneCommit(u Update) bool {
 	})
 }
 
-var (
-	// passingTrouble matches reasons for a rejection that are not a rule.
-	passingTrouble = regexp.MustCompile(`(?i)failed to (update|lock|write)|cannot lock|unable to|unpack|missing necessary|` +
-		`reference already exists|incorrect old value|internal server error|timed out|try again`)
-	denial = regexp.MustCompile(`(?i)error: 40[13]|authentication failed|could not read username|permission.* denied`)
-)
+// passingTrouble matches reasons for a rejection that are not a rule.
+var passingTrouble = regexp.MustCompile(`(?i)failed to (update|lock|write)|cannot lock|unable to|unpack|missing necessary|` +
+	`reference already exists|incorrect old value|internal server error|timed out|try again`)
 
 // rejection is the error for a ref that the remote did not update.
 func rejection(ref, status, messages string) error {
@@ -120,7 +118,7 @@ func (m *Mirror) pushWithGit(ctx context.Context, to Remote, u Update) error {
 		}
 		return rejection(u.Ref, status, messages.String())
 	}
-	if denial.MatchString(failed.Stderr) {
+	if errors.Is(err, ErrDenied) {
 		return fmt.Errorf("%w to %s: %w", ErrDenied, to, err)
 	}
 	return err

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -17,6 +18,8 @@ import (
 // Credentials returns what to log in with over HTTP. It is called at each use,
 // so that it can renew a token.
 type Credentials func(ctx context.Context) (user, password string, err error)
+
+var errCredentials = errors.New("no credentials")
 
 // Remote is another repository.
 type Remote struct {
@@ -94,7 +97,7 @@ func (r Remote) login(ctx context.Context) (*login, error) {
 	case r.Credentials != nil:
 		var err error
 		if l.user, l.password, err = r.Credentials(ctx); err != nil {
-			return nil, fmt.Errorf("credentials for %s: %w", r, err)
+			return nil, fmt.Errorf("%w for %s: %w", errCredentials, r, err)
 		}
 	case web.User != nil:
 		l.user = web.User.Username()
@@ -146,6 +149,18 @@ func (r Remote) connect(ctx context.Context, git command) (command, string, erro
 		[2]string{"credential.helper", ""},
 		[2]string{"credential." + web.Scheme + "://" + web.Host + ".helper", credentialHelper},
 	), address, nil
+}
+
+// lastingTrouble matches what git says when a remote is not there or not for
+// us, or when the disk is full.
+var lastingTrouble = regexp.MustCompile(`(?i)not found|not appear to be a git repository|could not read username|` +
+	`permission.* denied|invalid refspec|certificate|no space left|quota exceeded|file too large`)
+
+// IsTransient reports whether a fetch or a listing that failed with err is worth
+// repeating. If its credentials were refused, err is ErrDenied as well.
+func IsTransient(err error) bool {
+	var failed *CommandError
+	return errors.As(err, &failed) && !lastingTrouble.MatchString(failed.Stderr) || errors.Is(err, errCredentials)
 }
 
 // Listing is what a remote has.

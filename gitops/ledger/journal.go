@@ -1,0 +1,261 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/state"
+)
+
+// Journal makes a job's progress durable in its lease. It implements
+// job.Journal, for one job.
+type Journal struct {
+	lease *Lease
+	from  *Snapshot
+
+	mu    sync.Mutex
+	local *state.JournalFile // nil without a folder for it
+	err   error
+
+	header  []git.Edit   // until a checkpoint has carried it
+	steps   []state.Step // finished, and in no checkpoint yet
+	batches int          // of steps that checkpoints have carried
+
+	running  map[string]state.Start // asked to start, and not finished
+	asked    map[string]bool
+	upcoming []state.Start
+	pace     pace
+	// named are the tasks that the remote names, whichever of our pushes it has.
+	named map[string]bool
+}
+
+// Journal returns the journal for a job that runs on the snapshot from.
+func (e *Lease) Journal(from *Snapshot) *Journal {
+	return &Journal{lease: e, from: from, running: map[string]state.Start{}, asked: map[string]bool{}}
+}
+
+// openJournal returns the journal of the job under way, or nil.
+func (e *Lease) openJournal() *Journal {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.journal
+}
+
+// Begin notes the job. Nothing is pushed before its first task.
+func (j *Journal) Begin(ctx context.Context, header *state.Journal) error {
+	e := j.lease
+	if current, err := e.latest(ctx); err != nil {
+		return err
+	} else if current.has(jobFolder) || e.openJournal() != nil {
+		return fmt.Errorf("an earlier job of %s has not been committed back", e.ensemble)
+	}
+	originEdit, err := e.originFile(j.from)
+	if err != nil {
+		return err
+	}
+	headerEdit, err := jsonFile(headerFile, header)
+	if err != nil {
+		return err
+	}
+	j.header = []git.Edit{originEdit, headerEdit}
+	if j.local, err = e.ledger.disk.createJournal(e.holder.ID, header); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.journal = j
+	return nil
+}
+
+// Start returns once task is named in a checkpoint on the remote, under a lease
+// that is still good. upcoming are the tasks likely to follow, in order; the
+// first few are named ahead, so that they need not wait.
+func (j *Journal) Start(ctx context.Context, task state.Start, upcoming []state.Start) error {
+	err := j.ask(task, upcoming)
+	if err == nil {
+		err = j.await(ctx, task)
+	}
+	if err != nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		delete(j.running, task.ID)
+	}
+	return err
+}
+
+func (j *Journal) ask(task state.Start, upcoming []state.Start) error {
+	j.mu.Lock()
+	j.running[task.ID], j.asked[task.ID] = task, true
+	j.upcoming = slices.Clone(upcoming[:min(len(upcoming), maxAhead)])
+	j.pace.started(time.Now(), len(j.asked)+len(upcoming))
+	ahead := j.ahead()
+	// Top up when half of the tasks named ahead are used.
+	if !j.named[task.ID] || len(ahead) > 0 && !j.named[ahead[len(ahead)/2].ID] {
+		j.lease.requestCheckpoint()
+	}
+	local := j.local
+	j.mu.Unlock()
+	if local == nil {
+		return nil
+	}
+	return local.Start(task)
+}
+
+func (j *Journal) await(ctx context.Context, task state.Start) error {
+	for {
+		fresh, pushed := j.lease.freshness()
+		j.mu.Lock()
+		named, failure := j.named[task.ID], j.err
+		j.mu.Unlock()
+		switch {
+		case j.lease.ctx.Err() != nil:
+			return context.Cause(j.lease.ctx)
+		case failure != nil:
+			return failure
+		case named && fresh:
+			return nil
+		case !fresh:
+			j.lease.requestCheckpoint()
+		}
+		select {
+		case <-pushed:
+		case <-j.lease.ctx.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Finish records a step on disk at once, and on the remote in the background.
+// Its secrets must be encrypted already.
+func (j *Journal) Finish(step state.Step) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.steps = append(j.steps, step)
+	j.asked[step.ID] = true
+	delete(j.running, step.ID)
+	j.lease.requestCheckpoint()
+	if j.local == nil {
+		return nil
+	}
+	return j.local.Finish(step)
+}
+
+// ahead returns the tasks to name before they ask.
+func (j *Journal) ahead() []state.Start {
+	var ahead []state.Start
+	limit := j.pace.lookahead(time.Now())
+	for _, task := range j.upcoming {
+		if len(ahead) == limit {
+			break
+		}
+		if !j.asked[task.ID] {
+			ahead = append(ahead, task)
+		}
+	}
+	return ahead
+}
+
+// checkpoint is the part of a push that a journal supplies.
+type checkpoint struct {
+	edits []git.Edit
+	// confirm is called if the remote took it.
+	confirm func()
+}
+
+// checkpoint returns what is new since the last one that was confirmed. A nil
+// journal has nothing new.
+func (j *Journal) checkpoint() (checkpoint, error) {
+	none := checkpoint{confirm: func() {}}
+	if j == nil {
+		return none, nil
+	}
+	j.mu.Lock()
+	if len(j.asked) == 0 {
+		j.mu.Unlock()
+		return none, nil
+	}
+	started := append(slices.SortedFunc(maps.Values(j.running), byID), j.ahead()...)
+	names := map[string]bool{}
+	for _, task := range started {
+		names[task.ID] = true
+	}
+	// A name that this push withdraws may be gone even if we hear of no success.
+	maps.DeleteFunc(j.named, func(id string, _ bool) bool { return !names[id] })
+	edits, steps, batch := slices.Clone(j.header), j.steps, j.batches
+	j.mu.Unlock()
+
+	startedEdit, err := jsonFile(startedFile, started)
+	if err != nil {
+		return none, err
+	}
+	edits = append(edits, startedEdit)
+	if len(steps) > 0 {
+		batch++
+		stepsEdit, err := jsonFile(fmt.Sprintf("%s/%06d.json", stepsFolder, batch), steps)
+		if err != nil {
+			return none, err
+		}
+		edits = append(edits, stepsEdit)
+	}
+	return checkpoint{edits, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.header, j.steps, j.batches, j.named = nil, j.steps[len(steps):], batch, names
+	}}, nil
+}
+
+func byID(a, b state.Start) int { return strings.Compare(a.ID, b.ID) }
+
+// nextReview is how soon to push again if nothing happens: names given ahead
+// are withdrawn when the job slows down, so that a crash does not report them.
+func (j *Journal) nextReview() time.Duration {
+	if j != nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		for id := range j.named {
+			if !j.asked[id] {
+				return horizon
+			}
+		}
+	}
+	return math.MaxInt64
+}
+
+// isBlocking reports whether a task is waiting to be named.
+func (j *Journal) isBlocking() bool {
+	if j == nil {
+		return false
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for id := range j.running {
+		if !j.named[id] {
+			return true
+		}
+	}
+	return false
+}
+
+// withdraw takes back the names of the tasks that will now never start.
+func (j *Journal) withdraw() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.upcoming, j.err = nil, errors.New("the job has ended")
+}
+
+func (j *Journal) closeLocal() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.local != nil {
+		_ = j.local.Close() // what matters in it has been synced
+	}
+}

@@ -1,0 +1,97 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tutti-ops/tutti/internal/git"
+)
+
+// keep starts the work that goes on for as long as the lease is held.
+func (e *Lease) keep() {
+	e.keepers.Go(e.renew)
+	e.keepers.Go(e.watchRequests)
+}
+
+// renew pushes the lease whenever the journal asks, and often enough that
+// several renewals can fail before it expires.
+func (e *Lease) renew() {
+	interval := e.ledger.config.TTL / 6
+	for {
+		last := time.Now()
+		select {
+		case <-e.wake:
+			e.gather(last)
+		case <-time.After(min(interval, e.openJournal().nextReview())):
+		case <-e.background.Done():
+			return
+		}
+		err := e.save(e.background, nil)
+		if errors.Is(err, ErrLost) || e.background.Err() != nil {
+			return
+		}
+		if err != nil {
+			e.ledger.config.Log.Warn("cannot renew the lease", "ensemble", e.ensemble, "error", err)
+			_ = sleep(e.background, e.ledger.pollInterval())
+			e.requestCheckpoint()
+		}
+	}
+}
+
+// gather lets finished tasks collect until the gap after the last checkpoint is
+// over, unless a task is waiting.
+func (e *Lease) gather(last time.Time) {
+	gap := time.After(min(checkpointGap, e.ledger.pollInterval()) - time.Since(last))
+	for !e.openJournal().isBlocking() {
+		select {
+		case <-e.wake:
+		case <-gap:
+			return
+		case <-e.background.Done():
+			return
+		}
+	}
+}
+
+// requestCheckpoint has the lease pushed soon.
+func (e *Lease) requestCheckpoint() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// watchRequests ends the lease's context when someone cancels the job.
+func (e *Lease) watchRequests() {
+	config, ref := e.ledger.config, cancelRef(e.ref)
+	seen := ""
+	for sleep(e.ctx, e.ledger.pollInterval()) == nil {
+		listing, err := config.Remote.List(e.background, ref)
+		commit := listing.Refs[ref]
+		if err != nil || commit == seen {
+			continue
+		}
+		request, err := e.ledger.readRequest(e.background, ref)
+		if err != nil {
+			continue
+		}
+		if seen = commit; request.Holder == e.holder.ID {
+			e.cancel(fmt.Errorf("%w by %s", ErrCancelled, request.By))
+		}
+	}
+}
+
+func (l *Ledger) readRequest(ctx context.Context, ref string) (request cancelRequest, err error) {
+	refs, err := l.config.Mirror.Sync(ctx, l.config.Remote, ref)
+	if err != nil {
+		return request, err
+	}
+	var files *git.Tree
+	if files, err = l.config.Mirror.Tree(refs[ref]); err != nil {
+		return request, err
+	}
+	err = readJSON(files, cancelFile, &request)
+	return request, err
+}

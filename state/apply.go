@@ -249,6 +249,6 @@ func (a *application) status() *Topology {
 	if !a.leavesRecord() && (a.late || len(a.journal.Steps) == 0) {
 		return nil
 	}
-	a.journal.replayInto(a.file.Status, a.interrupted)
+	a.journal.replayInto(a.file.Status, a.interrupted, a.late)
 	return a.file.Status
 }

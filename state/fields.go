@@ -20,9 +20,17 @@ func (r *reader) expect(key string, v value.Value, kind value.Kind) {
 	}
 }
 
+// entries hands the marks of a map down to its values, as a *Map has none.
 func (r *reader) entries(key string, v value.Value) *value.Map {
 	r.expect(key, v, value.KindMap)
-	return v.Map()
+	if v.Marks().IsZero() {
+		return v.Map()
+	}
+	marked := value.NewMap(v.Map().Len())
+	for _, e := range v.Map().Entries() {
+		marked.SetKey(e.Key, e.Value.WithMarks(v.Marks()))
+	}
+	return marked
 }
 
 func (r *reader) items(key string, v value.Value) []value.Value {

@@ -16,10 +16,9 @@ import (
 
 // Log is an index of jobs.tsv. Lines are parsed only when they are asked for.
 type Log struct {
-	last    map[operationKey]string
-	jobs    map[ChangeID]bool
-	lastID  ChangeID
-	present bool
+	last   map[operationKey]string
+	jobs   map[ChangeID]bool
+	lastID ChangeID
 }
 
 type operationKey struct{ target, operation string }
@@ -61,8 +60,9 @@ func readOptional(files fs.FS, name string) ([]byte, error) {
 // ParseLog indexes the text of a log. Diagnostics name file.
 func ParseLog(file string, data []byte) (*Log, error) {
 	log := &Log{last: map[operationKey]string{}, jobs: map[ChangeID]bool{}}
+	text := strings.TrimPrefix(string(data), "\ufeff")
 	number := 0
-	for line := range strings.Lines(string(bytes.TrimPrefix(data, []byte("\ufeff")))) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) {
 		number++
 		line = strings.TrimSpace(line)
 		switch {
@@ -72,7 +72,7 @@ func ParseLog(file string, data []byte) (*Log, error) {
 		case strings.HasPrefix(line, "<<<<<<<"):
 			return nil, diag.Errorf(diag.Pos{File: file, Line: number}, "the log holds a merge conflict").
 				WithHint("keep the lines of both sides, and delete the three marker lines")
-		case len(log.jobs) == 0 && len(log.last) == 0:
+		case log.Empty():
 			return nil, diag.Errorf(diag.Pos{File: file, Line: number}, "this is not a log of jobs: the line does not start with a change id and a tab").
 				WithHint("the log must be tab-separated UTF-8; restore it from git")
 		} // any other line is the rest of a text in which Unfurl wrote a line break
@@ -87,7 +87,7 @@ func lineID(line string) ChangeID {
 
 func (l *Log) add(line string) {
 	id := lineID(line)
-	l.lastID, l.present = max(l.lastID, id), true
+	l.lastID = max(l.lastID, id)
 	key := operationKey{fieldOf(line, "\ttarget="), fieldOf(line, "\toperation=")}
 	if key.target == "" {
 		l.jobs[id] = true
@@ -103,7 +103,7 @@ func fieldOf(line, prefix string) string {
 }
 
 // Empty reports whether there is no record at all.
-func (l *Log) Empty() bool { return !l.present }
+func (l *Log) Empty() bool { return l.lastID == "" }
 
 // LastID returns the greatest id in the log, or "".
 func (l *Log) LastID() ChangeID { return l.lastID }

@@ -11,6 +11,7 @@ import (
 type replay struct {
 	root *Topology
 	job  ChangeID
+	late bool
 	// nodes indexes each topology that has been entered, by name.
 	nodes map[*Topology]map[string]placed
 }
@@ -20,10 +21,10 @@ type placed struct {
 	siblings *[]*Instance
 }
 
-// replayInto changes status. A node that a later job has changed since is left
-// as that job recorded it.
-func (j *Journal) replayInto(status *Topology, interrupted []Start) {
-	r := replay{root: status, job: j.Job.ID, nodes: map[*Topology]map[string]placed{}}
+// replayInto changes status. If it is late, a node that a later job has changed
+// is left as that job recorded it.
+func (j *Journal) replayInto(status *Topology, interrupted []Start, late bool) {
+	r := replay{root: status, job: j.Job.ID, late: late, nodes: map[*Topology]map[string]placed{}}
 	for _, step := range j.Steps {
 		for _, update := range step.Nodes {
 			r.update(update)
@@ -62,7 +63,7 @@ func (r *replay) interrupt(start Start) {
 }
 
 func (r *replay) superseded(node *Instance) bool {
-	return max(node.LastConfigChange, node.LastStateChange).Job() > r.job
+	return r.late && max(node.LastConfigChange, node.LastStateChange).Job() > r.job
 }
 
 // find returns the record at a place, and its topology. A record that is

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -64,6 +65,9 @@ func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, er
 	text, err := toUTF8(file, data)
 	if err != nil {
 		return nil, err
+	}
+	if estimateValues(text) > maxValues {
+		return nil, diag.Errorf(diag.Pos{File: file}, "the file is over the limit of %d values", maxValues)
 	}
 	root, err := compose(file, text)
 	if err != nil {
@@ -122,6 +126,26 @@ func posAt(file string, data []byte, offset int) diag.Pos {
 	return diag.Pos{File: file, Line: 1 + bytes.Count(data[:offset], []byte("\n"))}
 }
 
+// estimateValues counts the punctuation that introduces values, also inside
+// strings. The library has no limit of its own, and holds some 200 bytes for
+// each value before they can be counted exactly.
+func estimateValues(text []byte) int {
+	if len(text) < maxValues/2 {
+		return 0
+	}
+	count := 0
+	for i, c := range text {
+		spaced := i+1 == len(text) || text[i+1] <= ' '
+		switch {
+		case c == ',', spaced && (c == ':' || c == '?'):
+			count += 2
+		case c == '[', c == '{', spaced && c == '-':
+			count++
+		}
+	}
+	return count
+}
+
 // version12 finds the directive "%YAML 1.2", which the library refuses.
 var version12 = regexp.MustCompile(`\A(?:[ \t]*(?:#.*|%TAG.*)?\r?\n)*%YAML[ \t]+1\.(2)\b`)
 
@@ -139,7 +163,7 @@ func compose(file string, text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(file, err)
+			return nil, syntaxError(file, text, err)
 		case root == nil:
 			root = doc.Content[0]
 		case doc.Content[0].Kind != yaml.ScalarNode || doc.Content[0].Value != "":
@@ -149,7 +173,7 @@ func compose(file string, text []byte) (*yaml.Node, error) {
 	}
 }
 
-func syntaxError(file string, err error) diag.Diagnostic {
+func syntaxError(file string, text []byte, err error) diag.Diagnostic {
 	load, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return diag.Errorf(diag.Pos{File: file}, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
@@ -158,5 +182,25 @@ func syntaxError(file string, err error) diag.Diagnostic {
 	if from := load.ContextMark; load.ContextMsg != "" && from.Line != 0 && from.Line != load.Mark.Line {
 		d.Summary += " (" + load.ContextMsg + " that starts at " + diag.Pos{File: file, Line: from.Line}.String() + ")"
 	}
-	return d
+	return d.WithHint(syntaxHint(text, load.Mark.Line))
+}
+
+// syntaxHint names the causes that cannot be seen in an editor, or that come
+// with pasted text. The parser may notice one a line late.
+func syntaxHint(text []byte, lineNumber int) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		switch number++; {
+		case number < lineNumber-1 || number > lineNumber:
+		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+			return fmt.Sprintf("line %d is indented with a tab; use spaces", number)
+		case bytes.Contains(line, []byte("\u00a0")):
+			return fmt.Sprintf("line %d has a no-break space; use an ordinary one", number)
+		case bytes.HasPrefix(line, []byte("```")):
+			return fmt.Sprintf("line %d is a Markdown fence; delete it", number)
+		case bytes.HasPrefix(line, []byte("<<<<<<<")):
+			return fmt.Sprintf("line %d starts a merge conflict; resolve it", number)
+		}
+	}
+	return ""
 }

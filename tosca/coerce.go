@@ -1,0 +1,155 @@
+package tosca
+
+import (
+	"slices"
+
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Coerce returns an evaluated value as the definition would have it, at any
+// depth: scalar units become eval.Scalar objects, data types get their constant
+// defaults, and what the metadata calls sensitive is marked so. A part that does
+// not fit is left for Check to find.
+func (d *Definition) Coerce(v value.Value) value.Value {
+	return d.rewrite(v, func(part *Definition, v value.Value) value.Value {
+		if unit := part.primitive(); isScalarUnit(unit) && v.Kind() != value.KindObject && !v.IsUnknown() {
+			if scalar, err := eval.ParseScalarOf(unit, part.withDefaultUnit(v).Text()); err == nil {
+				v = like(v, value.FromObject(scalar))
+			}
+		}
+		if part.Sensitive() {
+			v = v.AsSensitive()
+		}
+		return part.withDefaults(v, eval.IsConstant)
+	})
+}
+
+// prepare returns a value as written in the form that it is evaluated from:
+// converted to its type if it is a constant, and with its data types' defaults.
+func (d *Definition) prepare(raw value.Value) value.Value {
+	if eval.IsConstant(raw) {
+		raw = d.convert(raw)
+	}
+	return d.fillDefaults(raw)
+}
+
+func (d *Definition) fillDefaults(raw value.Value) value.Value {
+	return d.rewrite(raw, func(part *Definition, v value.Value) value.Value {
+		return part.withDefaults(v, func(value.Value) bool { return true })
+	})
+}
+
+// convert gives a whole value the kind that its type calls for, where it can.
+// As in Unfurl, parts of a value are checked but not converted.
+func (d *Definition) convert(v value.Value) value.Value {
+	if v.IsNull() || v.IsUnknown() {
+		return v
+	}
+	switch name := d.primitive(); {
+	case d.Type == portSpec:
+		return expandPortSpec(v)
+	case isScalarUnit(name):
+		return d.withDefaultUnit(v)
+	case d.Type == "string" && v.Kind() != value.KindString && v.Kind() != value.KindBytes:
+		return like(v, value.String(v.Text())).WithMarks(v.DeepMarks())
+	case name != "":
+		if converted, ok := primitives[name].convert(v); ok && !value.Equal(converted, v) {
+			return like(v, converted)
+		}
+	}
+	return v
+}
+
+func (d *Definition) withDefaultUnit(v value.Value) value.Value {
+	unit := text(d.meta("default_unit"))
+	if _, bare := number(v); !bare || unit == "" {
+		return v
+	}
+	return like(v, value.String(v.Text()+" "+unit))
+}
+
+// withDefaults adds to a map those usable defaults of its data type that it lacks.
+func (d *Definition) withDefaults(v value.Value, usable func(value.Value) bool) value.Value {
+	if v.Kind() != value.KindMap || eval.IsExpression(v) {
+		return v
+	}
+	for _, field := range d.fields().All() {
+		if !field.Default.IsNull() && !v.Map().Has(field.Name) && usable(field.Default) {
+			v = with(v, field.Name, field.Default)
+		}
+	}
+	return v
+}
+
+// rewrite applies change to a value and then to each part of the result that has
+// a definition.
+func (d *Definition) rewrite(v value.Value, change func(*Definition, value.Value) value.Value) value.Value {
+	return rewriter{change: change}.rewrite(d, v)
+}
+
+type rewriter struct {
+	change func(*Definition, value.Value) value.Value
+	// defaulted are the fields whose defaults led here. A default that holds its
+	// own type would otherwise be filled in for ever.
+	defaulted []*Definition
+}
+
+func (w rewriter) rewrite(d *Definition, original value.Value) value.Value {
+	if d == nil || original.IsNull() {
+		return original
+	}
+	v := w.change(d, original)
+	entry := d.entry()
+	switch {
+	case entry == nil && d.fields() == nil, eval.IsExpression(v):
+		return v
+	case v.Kind() == value.KindList:
+		items := slices.Clone(v.Items())
+		for i := range items {
+			items[i] = w.rewrite(entry, items[i])
+		}
+		return like(v, value.List(items...))
+	case v.Kind() == value.KindMap:
+		return like(v, w.rewriteEntries(d, v.Map(), original.Map()).Value())
+	}
+	return v
+}
+
+func (w rewriter) rewriteEntries(d *Definition, entries, given *value.Map) *value.Map {
+	rewritten := value.NewMap(entries.Len())
+	for _, e := range entries.Entries() {
+		part, inner := d.fields().Get(e.Name()), w
+		if part == nil {
+			part = d.entry()
+		} else if !given.Has(e.Name()) {
+			if slices.Contains(w.defaulted, part) {
+				continue
+			}
+			inner.defaulted = append(slices.Clip(w.defaulted), part)
+		}
+		rewritten.SetKey(e.Key, inner.rewrite(part, e.Value))
+	}
+	return rewritten
+}
+
+// entry returns the definition of the entries, which a data type may give.
+func (d *Definition) entry() *Definition {
+	if d.Entry == nil && d.DataType != nil && d.DataType.simple != nil {
+		return d.DataType.simple.Entry
+	}
+	return d.Entry
+}
+
+// hasSensitivePart reports whether a value, or any part of one, is sensitive by
+// its definition.
+func (d *Definition) hasSensitivePart(within []*Type) bool {
+	if d == nil || slices.Contains(within, d.DataType) {
+		return false
+	}
+	if d.DataType != nil {
+		within = append(within, d.DataType)
+	}
+	return d.Sensitive() || d.entry().hasSensitivePart(within) ||
+		slices.ContainsFunc(d.fields().All(), func(field *Definition) bool { return field.hasSensitivePart(within) })
+}

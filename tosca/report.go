@@ -1,0 +1,83 @@
+package tosca
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// subject names what a message is about, such as `node "web"`. It is put into
+// words only if there is a mistake.
+type subject struct{ kind, name string }
+
+func (s subject) String() string {
+	if s.name == "" {
+		return s.kind
+	}
+	return fmt.Sprintf("%s %q", s.kind, s.name)
+}
+
+// report collects mistakes, and checks the shape of what the user wrote.
+type report struct {
+	diags diag.List
+}
+
+func (r *report) errorf(pos diag.Pos, hint, format string, args ...any) {
+	r.diags.Add(diag.Errorf(pos, format, args...).WithHint(hint))
+}
+
+func (r *report) warnf(pos diag.Pos, hint, format string, args ...any) {
+	r.diags.Add(diag.Warnf(pos, format, args...).WithHint(hint))
+}
+
+// shaped reports whether v is null or of the kind wanted, and complains if not.
+func (r *report) shaped(v value.Value, want value.Kind, what subject) bool {
+	if v.IsNull() || v.Kind() == want {
+		return true
+	}
+	r.errorf(v.Pos(), "", "%s must be %s, not %s", what, an(want.String()), an(v.Kind().String()))
+	return false
+}
+
+// field returns the value of a key if it is of the kind wanted, and else null.
+func (r *report) field(parent value.Value, key string, want value.Kind, of subject) value.Value {
+	v := parent.Get(key)
+	if v.IsNull() || v.Kind() == want {
+		return v
+	}
+	r.errorf(v.Pos(), "", "%q of %s must be %s, not %s", key, of, an(want.String()), an(v.Kind().String()))
+	return value.Null
+}
+
+// keys complains of each key of a map that is not allowed.
+func (r *report) keys(m value.Value, allowed []string, of subject) {
+	for _, e := range m.Map().Entries() {
+		if name := e.Name(); !slices.Contains(allowed, name) {
+			r.errorf(e.Key.Pos(), diag.DidYouMean(name, allowed), "unknown key %q in %s", name, of)
+		}
+	}
+}
+
+// namedItems returns the entries of a list whose items are maps with one key.
+func (r *report) namedItems(parent value.Value, key string, of subject) []value.Entry {
+	var entries []value.Entry
+	for _, item := range r.field(parent, key, value.KindList, of).Items() {
+		if item.Map().Len() != 1 {
+			r.errorf(item.Pos(), `write "- name: ..." for each, and indent what belongs to it under the name`,
+				"each item of %q of %s must be a map with one key", key, of)
+			continue
+		}
+		entries = append(entries, item.Map().Entries()[0])
+	}
+	return entries
+}
+
+// an puts the indefinite article before a noun.
+func an(noun string) string {
+	if noun != "" && slices.Contains([]byte("aeiou"), noun[0]) {
+		return "an " + noun
+	}
+	return "a " + noun
+}

@@ -1,0 +1,55 @@
+package tosca
+
+import (
+	"context"
+
+	"github.com/tutti-ops/tutti/value"
+)
+
+// NewNode builds a node template that a job has discovered. Its requirements may
+// name the nodes of the topology, and it may declare types under "custom_types".
+// The topology does not change: neither its Nodes nor their Incoming have it.
+func (m *Model) NewNode(ctx context.Context, in *Topology, name string, raw value.Value) (*Node, error) {
+	var node *Node
+	err := m.extend(func(r *registry) {
+		r.declareCustomTypes(raw)
+		key := value.String(name).PlacedAs(raw)
+		if node = r.node(in, key, layer{withoutKeys(raw, []string{"custom_types"}), in.scope}); node == nil {
+			return
+		}
+		node.Required = true
+		matcher := newMatcher(ctx, r, in, nil)
+		matcher.detached = true
+		matcher.match([]*Node{node})
+		r.checkRequired(&node.Template, node.subject())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return node, nil
+}
+
+// FindType returns the type that the service template knows by a name, or nil
+// if there is none or it has a mistake.
+func (m *Model) FindType(kind Kind, name string) *Type {
+	var t *Type
+	if err := m.extend(func(r *registry) { t = r.find(kind, name, r.top) }); err != nil {
+		return nil
+	}
+	return t
+}
+
+// extend lets use resolve further types, and returns the mistakes that it met.
+func (m *Model) extend(use func(*registry)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.types.diags = nil
+	use(m.types)
+	return m.types.diags.Err()
+}
+
+func (r *registry) declareCustomTypes(template value.Value) {
+	if types := template.Get("custom_types"); types.Truthy() {
+		r.top.declare(value.NewMap(1).Set("types", types).Value())
+	}
+}

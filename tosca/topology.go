@@ -1,0 +1,180 @@
+package tosca
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/value"
+)
+
+var (
+	topologyKeys = []string{
+		"description", "inputs", "outputs", "node_templates", "relationship_templates",
+		"groups", "policies", "workflows", "substitution_mappings", "root",
+	}
+	parameterKeys = []string{
+		"type", "value", "description", "default", "constraints", "required", "status",
+		"key_schema", "entry_schema", "metadata",
+	}
+	theTopology = subject{kind: "the topology template"}
+)
+
+// topology builds the service template's topology, or with an outer node the
+// imported one that stands in for it.
+func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topology {
+	t := &Topology{Outer: outer, scope: source.scope, byName: map[string]*Node{}}
+	b.keys(source.raw, topologyKeys, theTopology)
+	t.Inputs = b.topologyInputs(source, outer)
+	for _, e := range b.field(source.raw, "relationship_templates", value.KindMap, theTopology).Map().Entries() {
+		if relationship := b.relationship(e.Key, layer{e.Value, source.scope}, true); relationship != nil {
+			t.Relationships = append(t.Relationships, relationship)
+		}
+	}
+	b.addNodes(t, source)
+	b.addRoot(t, source)
+	t.Outputs = b.topologyOutputs(source)
+	b.addGroups(t, source)
+	b.addPolicies(t, source)
+	b.addWorkflows(t, source)
+
+	matcher := newMatcher(ctx, b.registry, t, b.config.Deployed)
+	matcher.match(t.Nodes)
+	b.model.Inferences = append(b.model.Inferences, matcher.inferences...)
+	b.checkCycles(t)
+	for _, n := range t.Nodes {
+		switch {
+		case n.Has("substitute"):
+			b.substitute(ctx, n)
+		case !n.Has("select") && n.Imported == "":
+			b.checkRequired(&n.Template, n.subject())
+		}
+	}
+	return t
+}
+
+func (b *builder) addNodes(t *Topology, source layer) {
+	for _, e := range b.field(source.raw, "node_templates", value.KindMap, theTopology).Map().Entries() {
+		b.addNode(t, e.Key, layer{e.Value, source.scope})
+	}
+	if t.Outer != nil {
+		b.addDiscoveredNodes(t)
+		return
+	}
+	for _, n := range t.Nodes {
+		n.declared = b.service.declared[n.Name]
+	}
+	// An imported topology lends its default nodes, unless their names are taken.
+	for _, imported := range b.imports.files.at("topology_template") {
+		for _, e := range imported.raw.Get("node_templates").Map().Entries() {
+			if _, taken := t.byName[e.Name()]; !taken && slices.Contains(texts(e.Value.Get("directives")), "default") {
+				b.addNode(t, e.Key, layer{e.Value, imported.scope})
+			}
+		}
+	}
+}
+
+func (b *builder) addNode(t *Topology, key value.Value, source layer) {
+	if t.Outer == nil {
+		source.raw = b.changes.apply(key.Text(), source.raw)
+	}
+	t.add(key.Text(), b.node(t, key, source))
+}
+
+func (r *registry) parameter(e value.Entry, in *scope, of subject) *Parameter {
+	r.shaped(e.Value, value.KindMap, of)
+	r.keys(e.Value, parameterKeys, of)
+	return &Parameter{Definition: r.definition(member{e.Key, layers{{e.Value, in}}})}
+}
+
+func (b *builder) topologyInputs(source layer, outer *Node) []*Parameter {
+	given := layers{{raw: b.config.Inputs.Clone().Value()}, {raw: b.service.document.Get("input_values")}}
+	if outer != nil {
+		given = layers{{raw: inputsFrom(outer, mappingsOf(source.raw))}}
+	}
+	var inputs []*Parameter
+	for _, e := range b.field(source.raw, "inputs", value.KindMap, theTopology).Map().Entries() {
+		of := subject{"input", e.Name()}
+		input := b.parameter(e, source.scope, of)
+		v, isGiven := given.nearest(e.Name())
+		if !isGiven {
+			v.raw = input.Default
+		}
+		if !isGiven && v.raw.IsNull() && input.Required && outer == nil {
+			b.errorf(input.Pos, fmt.Sprintf("set it in spec.inputs, in the environment's inputs or with --var input_%s VALUE", e.Name()),
+				"%s is required, but has no value", of)
+		}
+		input.Value = input.fillDefaults(v.raw)
+		b.checkRaw(input.Definition, input.Value, of.String(), subject{})
+		inputs = append(inputs, input)
+	}
+	return inputs
+}
+
+func (b *builder) topologyOutputs(source layer) []*Parameter {
+	var outputs []*Parameter
+	for _, e := range b.field(source.raw, "outputs", value.KindMap, theTopology).Map().Entries() {
+		of := subject{"output", e.Name()}
+		output := b.parameter(e, source.scope, of)
+		output.Value, output.Required = e.Value.Get("value"), false
+		if output.Value.IsNull() {
+			b.errorf(output.Pos, `write it like "NAME: {value: ...}"`, "%s has no value", of)
+		}
+		b.checkRaw(output.Definition, output.Value, of.String(), subject{})
+		outputs = append(outputs, output)
+	}
+	return outputs
+}
+
+// checkCycles refuses requirements that lead back to where they start, since
+// none of those nodes could be deployed first.
+func (r *report) checkCycles(t *Topology) {
+	targets := func(n *Node) []*Node {
+		var targets []*Node
+		for _, req := range n.Requirements {
+			if req.Target != nil && req.Target.Topology == t {
+				targets = append(targets, req.Target)
+			}
+		}
+		return targets
+	}
+	for _, cycle := range cycles(t.Nodes, targets) {
+		last := cycle[len(cycle)-1]
+		closing := find(last.Requirements, func(req *Requirement) bool { return req.Target == cycle[0] })
+		r.diags.Add(diag.Errorf(closing.Pos, "requirements form a cycle: %s", asCycle(nodeNames(cycle))).
+			WithHint(fmt.Sprintf("remove one of them, such as %q of %s", closing.Name, last.subject())))
+	}
+}
+
+// cycles returns a path around each of the first few cycles of a graph.
+func cycles[T comparable](vertices []T, next func(T) []T) [][]T {
+	const (
+		most     = 10
+		finished = -1
+	)
+	var (
+		found [][]T
+		path  []T
+		visit func(T)
+	)
+	depth := make(map[T]int, len(vertices)) // 1 + the index in path
+	visit = func(v T) {
+		path = append(path, v)
+		depth[v] = len(path)
+		for _, w := range next(v) {
+			if d := depth[w]; d == 0 {
+				visit(w)
+			} else if d != finished && len(found) < most {
+				found = append(found, slices.Clone(path[d-1:]))
+			}
+		}
+		path, depth[v] = path[:len(path)-1], finished
+	}
+	for _, v := range vertices {
+		if depth[v] == 0 {
+			visit(v)
+		}
+	}
+	return found
+}

@@ -20,6 +20,8 @@ type Task struct {
 	Fingerprint  string
 	Configurator string
 	Deletes      bool
+	// Opaque stands for a whole job of the unfurl command, whose tasks are not known.
+	Opaque bool
 }
 
 // Spec is the fingerprints of every task that one version of an ensemble defines.
@@ -50,9 +52,9 @@ type Facts struct {
 	Accepted []Spec
 	Merges   []Merge
 	Pushes   []Push
-	// Unseen lists the encrypted or uncommitted includes that change more than
-	// secrets, variables and locals, which no sealed plan has shown.
-	Unseen   []string
+	// Doubts are what no review can have shown, such as an uncommitted include
+	// that changes the spec. Each holds the plan until it is released.
+	Doubts   []string
 	Settings config.Settings
 	Now      time.Time
 
@@ -87,7 +89,7 @@ type Verdict struct {
 
 // Decide says whether a plan may run. Nothing runs unless all of it may.
 func Decide(f Facts) Verdict {
-	if len(f.Tasks) == 0 && len(f.Unseen) == 0 {
+	if len(f.Tasks) == 0 && len(f.Doubts) == 0 {
 		return Verdict{Action: Skip, Reasons: []string{"nothing to deploy"}}
 	}
 	if reasons := Forbidden(f.Tasks, f.Settings.Limits); len(reasons) > 0 {
@@ -96,9 +98,9 @@ func Decide(f Facts) Verdict {
 	if slices.ContainsFunc(f.Tasks, deletes) && !f.Prune && !f.Settings.Prune {
 		return Verdict{Action: Wait, Reasons: []string{"the plan deletes instances, which takes --prune"}}
 	}
-	unreviewed := slices.DeleteFunc(slices.Clone(f.Tasks), f.covers)
+	unreviewed := slices.DeleteFunc(slices.Clone(f.Tasks), f.Covers)
 	reason := "the plan is the one reviewed"
-	if len(unreviewed) > 0 || len(f.Unseen) > 0 {
+	if len(unreviewed) > 0 || len(f.Doubts) > 0 {
 		if missing := f.missingReleases(); missing > 0 {
 			return Verdict{Action: Hold, Reasons: f.holdReasons(len(unreviewed) > 0, missing), Unreviewed: unreviewed}
 		}
@@ -120,7 +122,9 @@ func Forbidden(tasks []Task, limits config.Limits) []string {
 		if task.Deletes && limits.ForbidDeletions {
 			reasons = append(reasons, fmt.Sprintf("deletions are forbidden here (%s)", task.Name))
 		}
-		if slices.ContainsFunc(limits.ForbidConfigurators, func(name string) bool { return strings.EqualFold(name, task.Configurator) }) {
+		if task.Opaque && len(limits.ForbidConfigurators) > 0 {
+			reasons = append(reasons, "some configurators are forbidden here, and Python can use any")
+		} else if slices.ContainsFunc(limits.ForbidConfigurators, func(name string) bool { return strings.EqualFold(name, task.Configurator) }) {
 			reasons = append(reasons, fmt.Sprintf("the %s configurator is forbidden here (%s)", task.Configurator, task.Name))
 		}
 	}
@@ -143,7 +147,8 @@ func Frozen(limits config.Limits, now time.Time) (reason string, frozen bool) {
 
 func deletes(t Task) bool { return t.Deletes }
 
-func (f Facts) covers(t Task) bool {
+// Covers reports whether a task, as it now is, was deployed before or reviewed since.
+func (f Facts) Covers(t Task) bool {
 	has := func(s Spec) bool { return s[t.Fingerprint] }
 	return slices.ContainsFunc(f.Accepted, has) ||
 		slices.ContainsFunc(f.Merges, func(m Merge) bool { return m.Problem == "" && has(m.Spec) }) ||
@@ -172,9 +177,7 @@ func (f Facts) holdReasons(unreviewed bool, missing int) []string {
 	if unreviewed {
 		reasons = f.whyUnreviewed()
 	}
-	for _, file := range f.Unseen {
-		reasons = append(reasons, file+" changes more than secrets, variables and locals, and no plan has shown it")
-	}
+	reasons = append(reasons, f.Doubts...)
 	if f.Settings.Approvals > 0 {
 		reasons = append(reasons, fmt.Sprintf("approvals are required, so %d more with write access must release it, not counting its author", missing))
 	}

@@ -125,7 +125,7 @@ func unseen(place string) value.Value {
 }
 
 // read returns a file's contents: a string if they are UTF-8, else bytes. They
-// are sensitive if the file is encrypted.
+// are sensitive if the file is encrypted, or is uncommitted in a folder "secrets".
 func (w *World) read(place string) (value.Value, error) {
 	data, err := w.readBytes(place)
 	if errors.Is(err, errUnseen) {
@@ -135,7 +135,8 @@ func (w *World) read(place string) (value.Value, error) {
 		return value.Null, fileError("read", place, err)
 	}
 	if !bytes.HasPrefix(data, []byte(vaultHeader)) {
-		return textOrBytes(data), nil
+		secret := inFolder(place, "secrets") && !path.IsAbs(place) && w.uncommitted(place)
+		return textOrBytes(data).WithMarks(value.Marks{Sensitive: secret}), nil
 	}
 	switch {
 	case w.Mode == Sealed:

@@ -59,9 +59,10 @@ type World struct {
 	// GitID returns the id of the blob or tree that is committed under a name,
 	// if the working copy does not differ from it. It may be nil.
 	GitID func(name string) (id string, ok bool)
-	// Uncommitted reports whether a name that a sealed FS lacks may exist when
-	// the job runs, so that reading it is unknown and not an error. If it is
-	// nil, that holds for what lies in a folder "secrets" or "local".
+	// Uncommitted reports whether a name is kept out of git. If a sealed FS
+	// lacks such a file, reading it is unknown and not an error, and in a folder
+	// "secrets" its contents are sensitive. If Uncommitted is nil, it holds for
+	// what lies in a folder "secrets" or "local".
 	Uncommitted func(name string) bool
 	// Decrypt opens a file in Ansible Vault's format, and Encrypt makes one.
 	// Either may be nil if there is no password.

@@ -10,12 +10,13 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-// Limits on expansion. A step is a value visited or an entry merged.
+// Limits on expansion. A step is one value visited; other work is priced in steps.
 const (
 	maxSteps           = 2 * maxValues
 	maxPasses          = 20
 	directiveSteps     = 20
-	comparisonsPerStep = 16
+	mergedEntrySteps   = 2
+	comparisonsPerStep = 4
 )
 
 // Expand returns the root of doc with all merge directives carried out, or
@@ -33,7 +34,7 @@ func Expand(doc *Document, includer Includer) (value.Value, error) {
 	for pass, before := 1, -1; ; pass++ {
 		x.unresolved, x.diags, x.steps = 0, nil, 0
 		x.root, changed = x.value(doc.Root)
-		if x.unresolved == 0 || x.lastPass || x.stopped {
+		if !x.admit(x.root) || x.unresolved == 0 || x.lastPass { // a merge may have been cut short by the limit
 			break
 		}
 		x.lastPass = x.unresolved == before || pass == maxPasses

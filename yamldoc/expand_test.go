@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 
 	"github.com/tutti-ops/tutti/value"
@@ -101,6 +102,7 @@ func TestExpandMistakes(t *testing.T) {
 		"holds itself":   {folder{"main": "a: {b: {+/a: }}"}, []string{"main:1:9", "cycle"}},
 		"list cycle":     {folder{"main": "a: [{+/a: }]"}, []string{"cycle"}},
 		"merge is error": {folder{"main": "a: {m: {+%: error}}\nb: {+/a: , m: {x: 1}}"}, []string{"main:2:12", "may not be merged"}},
+		"long lists":     {folder{"main": "a: {l: [" + strings.Repeat("1,", 5000) + "]}\nb: {+/a: , l: [" + strings.Repeat("1,", 5000) + "]}"}, []string{"main", "limit"}},
 		"include bomb":   {bomb, []string{"main", "limit"}},
 	} {
 		t.Run(name, func(t *testing.T) {

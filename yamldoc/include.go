@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -56,9 +57,9 @@ func (x *expander) include(d directive, e value.Entry) (t target, found bool, er
 	if unescaped, err := url.PathUnescape(t.fragment); err == nil {
 		t.fragment = unescaped
 	}
-	start, ok := doc.Root, true
+	start := doc.Root
 	if d.anchor != "" {
-		if start, ok = doc.anchors[d.anchor]; !ok {
+		if start, found = doc.anchors[d.anchor]; !found {
 			return t, false, unlessOptional(d, diag.Errorf(request.Pos, "%s has no anchor %q", doc.File, d.anchor))
 		}
 	}
@@ -91,9 +92,7 @@ func (x *expander) load(request Include) (*Document, error) {
 	}
 	x.loaded[key] = doc
 	if doc != nil {
-		for name, v := range doc.anchors {
-			x.anchors[name] = v
-		}
+		maps.Copy(x.anchors, doc.anchors)
 	}
 	return doc, nil
 }

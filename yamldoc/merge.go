@@ -47,7 +47,7 @@ func strategyOf(v value.Value) string {
 
 // maps merges two maps; replace is whether their entries replace by default.
 func (m *merger) maps(base, over value.Value, replace bool) value.Value {
-	if m.steps += base.Map().Len() + over.Map().Len(); m.steps > maxSteps {
+	if m.steps += mergedEntrySteps * (base.Map().Len() + over.Map().Len()); m.steps > maxSteps {
 		return over
 	}
 	merged := value.NewMap(base.Map().Len() + over.Map().Len())

@@ -7,6 +7,7 @@ package yamldoc
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -149,24 +150,43 @@ func estimateValues(text []byte) int {
 // version12 finds the directive "%YAML 1.2", which the library refuses.
 var version12 = regexp.MustCompile(`\A(?:[ \t]*(?:#.*|%TAG.*)?\r?\n)*%YAML[ \t]+1\.(2)\b`)
 
+// surrogatePair also matches an escaped backslash, so as to step over it.
+var surrogatePair = regexp.MustCompile(`\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+// joinSurrogates rewrites the two escapes by which JSON spells an emoji, and
+// which YAML lacks, as the character.
+func joinSurrogates(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return surrogatePair.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var char string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &char) != nil || char == `\` {
+			return escape
+		}
+		return []byte(char)
+	})
+}
+
 // compose returns the root node of the only document in text, or nil.
 func compose(file string, text []byte) (*yaml.Node, error) {
 	if m := version12.FindSubmatchIndex(text); m != nil {
 		text = bytes.Clone(text)
 		text[m[2]] = '1' // scalars are resolved here, so the version changes nothing
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
 	var root *yaml.Node
-	for {
+	for number := 1; ; number++ {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, syntaxError(file, text, err)
-		case root == nil:
+		case number == 1:
 			root = doc.Content[0]
-		case doc.Content[0].Kind != yaml.ScalarNode || doc.Content[0].Value != "":
+		case number == 2 && doc.Content[0].Kind == yaml.ScalarNode && doc.Content[0].Value == "": // a closing "---"
+		default:
 			return nil, diag.Errorf(diag.Pos{File: file, Line: doc.Line}, "the file holds more than one YAML document").
 				WithHint(`remove this "---", or move what follows it to another file`)
 		}
@@ -178,7 +198,11 @@ func syntaxError(file string, text []byte, err error) diag.Diagnostic {
 	if !ok {
 		return diag.Errorf(diag.Pos{File: file}, "not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	d := diag.Errorf(diag.Pos{File: file, Line: load.Mark.Line, Column: load.Mark.Column}, "not valid YAML: %s", load.Message)
+	pos := diag.Pos{File: file, Line: load.Mark.Line, Column: load.Mark.Column}
+	if strings.HasPrefix(load.Message, "exceeded max depth") { // the library's limit, which is higher than ours
+		return tooDeep(pos)
+	}
+	d := diag.Errorf(pos, "not valid YAML: %s", load.Message)
 	if from := load.ContextMark; load.ContextMsg != "" && from.Line != 0 && from.Line != load.Mark.Line {
 		d.Summary += " (" + load.ContextMsg + " that starts at " + diag.Pos{File: file, Line: from.Line}.String() + ")"
 	}

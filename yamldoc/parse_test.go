@@ -96,6 +96,13 @@ func TestFormsOfOneFile(t *testing.T) {
 	}
 }
 
+func TestJSONSurrogatePairs(t *testing.T) {
+	got := mustParse(t, `["\ud83d\ude00", "\\ud83d\\ude00"]`)
+	if want := value.Strings([]string{"😀", `\ud83d\ude00`}); !value.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAliases(t *testing.T) {
 	root := mustParse(t, "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  <<: [*a, *b]\n  x: 3\nd: *a\n'<<': 4\n")
 	if got, want := root.Get("c").Repr(), "{'x': 3, 'y': 1, 'z': 2}"; got != want {
@@ -133,7 +140,7 @@ func TestMistakes(t *testing.T) {
 		"UTF-16, no BOM":  {inUTF16(binary.LittleEndian, "a: 1")[2:], []string{"f.yaml", "UTF-16"}},
 		"alias bomb":      {bomb, []string{"f.yaml:", "limit"}},
 		"deep aliases":    {deepAliases, []string{"f.yaml:", "nested deeper"}},
-		"deep flow":       {strings.Repeat("[", 100_000), []string{"f.yaml:"}},
+		"deep flow":       {strings.Repeat("[", 100_000), []string{"f.yaml:", "nested deeper"}},
 		"deep block":      {strings.Repeat("- ", maxDepth+2) + "x", []string{"f.yaml:", "nested deeper"}},
 		"many values":     {"[" + strings.Repeat("a,", maxValues) + "]", []string{"f.yaml", "limit"}},
 		"large":           {strings.Repeat("#", MaxFileSize+1), []string{"f.yaml", "32 MiB"}},

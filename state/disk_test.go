@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -86,4 +87,27 @@ func TestDamagedJournalFile(t *testing.T) {
 	must(t, os.WriteFile(name, []byte("{\"version\":1}\n{oops\n{}\n"), 0o600))
 	_, err := ReadJournal(name)
 	wantError(t, err, "journal:2")
+}
+
+func TestJournalFileTakesStepsFromManyGoroutines(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "journal")
+	j := withSecret(configuring(4, "a", "b", "c", "d"), "hunter2")
+	f, err := CreateJournal(name, &Journal{Job: j.Job})
+	must(t, err)
+	var tasks sync.WaitGroup
+	for i, step := range j.Steps {
+		tasks.Go(func() {
+			step, err := step.Encrypt(testKeys)
+			if err := errors.Join(err, f.Start(j.Started[i]), f.Finish(step)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	tasks.Wait()
+	must(t, f.Close())
+	got, err := ReadJournal(name)
+	must(t, err)
+	if len(got.Steps) != 4 || got.Unfinished() != nil {
+		t.Errorf("read %+v", got)
+	}
 }

@@ -8,11 +8,13 @@ package jinja
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/tutti-ops/tutti/value"
 )
+
+// val is short for the type that nearly every line of this package names.
+type val = value.Value
 
 // IsTemplate reports whether s holds Jinja markup.
 func IsTemplate(s string) bool {
@@ -26,16 +28,37 @@ func IsTemplate(s string) bool {
 // A mistake is a [diag.Diagnostic] at the position of source. If that position
 // has a file but no line, source is taken to be the whole of that file.
 func Render(ctx context.Context, source value.Value, env *Env) (value.Value, error) {
-	return value.Null, errors.ErrUnsupported
+	return render(ctx, source, env, (*renderer).native)
 }
 
 // RenderText is [Render], but its result is always a string.
 func RenderText(ctx context.Context, source value.Value, env *Env) (value.Value, error) {
-	return value.Null, errors.ErrUnsupported
+	return render(ctx, source, env, (*renderer).joined)
 }
 
 // Check reports a syntax error in source, without evaluating it.
-func Check(source value.Value) error { return errors.ErrUnsupported }
+func Check(source value.Value) error {
+	r := newRenderer(context.Background(), nil)
+	return r.run(func() { r.open(source, true) })
+}
 
 // Function returns f as a value that a template can call.
-func Function(name string, f Func) value.Value { return value.Null }
+func Function(name string, f Func) value.Value {
+	return newFunction(word(name), func(r *renderer, args arguments) val { return r.callHost(f, args) })
+}
+
+func render(ctx context.Context, source val, env *Env, finish func(*renderer, *output) val) (val, error) {
+	if source.IsUnknown() {
+		return source, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return value.Null, err
+	}
+	r := newRenderer(ctx, env)
+	var result val
+	err := r.run(func() {
+		r.execFile(r.open(source, true))
+		result = r.export(finish(r, r.out)).WithMarks(value.Marks{Sensitive: r.sensitive})
+	})
+	return result, err
+}

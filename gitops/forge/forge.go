@@ -50,7 +50,8 @@ type Host interface {
 	// Repos lists the repositories of an organisation, a user, or a group and
 	// all groups below it, sorted by path.
 	Repos(ctx context.Context, owner string) ([]RepoInfo, error)
-	// CreateRepo makes an empty repository under an owner that exists.
+	// CreateRepo makes an empty repository under an organisation, user or top
+	// group that exists. It fails with ErrConflict if the path is taken.
 	CreateRepo(ctx context.Context, repo NewRepo) (RepoInfo, error)
 }
 

@@ -71,7 +71,11 @@ type PullRequest struct {
 
 // Target is where the pull request's statuses go.
 func (pr PullRequest) Target() Target {
-	return Target{Commit: pr.Head, Branch: pr.HeadBranch, Pipeline: pr.Pipeline}
+	on := Target{Commit: pr.Head, Branch: pr.HeadBranch, Pipeline: pr.Pipeline}
+	if pr.Fork {
+		on.Branch = pr.HeadRef // a branch of ours may have the same name
+	}
+	return on
 }
 
 // A Proposal is a pull request to open.

@@ -12,7 +12,6 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/forge/internal/order"
 	"github.com/tutti-ops/tutti/gitops/forge/internal/rest"
 )
 
@@ -60,8 +59,15 @@ func (h *Host) api(ctx context.Context) *sdk.Client {
 
 // list reads every page of a list.
 func list[Raw, T any](convert func(*Raw) T, get func(sdk.ListOptions) ([]*Raw, *sdk.Response, error)) ([]T, error) {
-	read := 0
-	return rest.Pages(convert, func(page int) ([]*Raw, int, error) {
+	return rest.Pages(convert, pager(get))
+}
+
+func pager[Raw any](get func(sdk.ListOptions) ([]*Raw, *sdk.Response, error)) rest.Pager[Raw] {
+	var read int
+	return func(page int) ([]*Raw, int, error) {
+		if page == 1 {
+			read = 0
+		}
 		items, resp, err := get(sdk.ListOptions{Page: page, PageSize: pageSize})
 		if err != nil || len(items) == 0 {
 			return nil, 0, err
@@ -72,7 +78,7 @@ func list[Raw, T any](convert func(*Raw) T, get func(sdk.ListOptions) ([]*Raw, *
 			return items, page + 1, nil
 		}
 		return items, resp.NextPage, nil
-	})
+	}
 }
 
 // Kind implements forge.Host.
@@ -95,22 +101,20 @@ func login(user *sdk.User) string { return rest.Value(user).UserName }
 
 // Reachable implements forge.Host.
 func (h *Host) Reachable(ctx context.Context) ([]forge.RepoInfo, error) {
-	repos, err := list(h.info, func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
+	return rest.Repos(h.info, pager(func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 		return h.api(ctx).ListMyRepos(sdk.ListReposOptions{ListOptions: page})
-	})
-	return order.Repos(repos), err
+	}))
 }
 
 // Repos implements forge.Host.
 func (h *Host) Repos(ctx context.Context, owner string) ([]forge.RepoInfo, error) {
-	repos, err := list(h.info, func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
+	return rest.Repos(h.info, pager(func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 		repos, resp, err := h.api(ctx).ListOrgRepos(owner, sdk.ListOrgReposOptions{ListOptions: page})
 		if errors.Is(err, forge.ErrNotFound) {
 			return h.api(ctx).ListUserRepos(owner, sdk.ListReposOptions{ListOptions: page})
 		}
 		return repos, resp, err
-	})
-	return order.Repos(repos), err
+	}))
 }
 
 // CreateRepo implements forge.Host.

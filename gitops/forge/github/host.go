@@ -14,7 +14,6 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/forge/internal/order"
 	"github.com/tutti-ops/tutti/gitops/forge/internal/rest"
 )
 
@@ -71,13 +70,17 @@ func (h *Host) newClient(httpClient *http.Client) *gh.Client {
 
 // list reads every page of a list.
 func list[Raw, T any](convert func(*Raw) T, get func(gh.ListOptions) ([]*Raw, *gh.Response, error)) ([]T, error) {
-	return rest.Pages(convert, func(page int) ([]*Raw, int, error) {
+	return rest.Pages(convert, pager(get))
+}
+
+func pager[Raw any](get func(gh.ListOptions) ([]*Raw, *gh.Response, error)) rest.Pager[Raw] {
+	return func(page int) ([]*Raw, int, error) {
 		items, resp, err := get(gh.ListOptions{Page: page, PerPage: 100})
 		if err != nil {
 			return nil, 0, err
 		}
 		return items, resp.NextPage, nil
-	})
+	}
 }
 
 // Kind implements forge.Host.
@@ -123,8 +126,7 @@ func (h *Host) installedRepos(ctx context.Context, s *session) ([]forge.RepoInfo
 }
 
 func (h *Host) listRepos(get func(gh.ListOptions) ([]*gh.Repository, *gh.Response, error)) ([]forge.RepoInfo, error) {
-	repos, err := list(h.info, get)
-	return order.Repos(repos), err
+	return rest.Repos(h.info, pager(get))
 }
 
 // Repos implements forge.Host. An App sees those that it is installed on.

@@ -36,6 +36,16 @@ func Once[T any](ctx context.Context, find Finder[T], create func() (T, error)) 
 	}
 }
 
+// WhileBusy calls write again, a few times, while it is refused with ErrConflict.
+func WhileBusy(ctx context.Context, write func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := write()
+		if !errors.Is(err, forge.ErrConflict) || attempt == maxAttempts || sleep(ctx, backoff(attempt)) != nil {
+			return err
+		}
+	}
+}
+
 // FindComment finds our newest comment, if it has this body.
 func FindComment(repo forge.Repo, pr int, body string) Finder[forge.Comment] {
 	return func(ctx context.Context) (forge.Comment, bool, error) {

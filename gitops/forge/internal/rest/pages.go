@@ -3,12 +3,36 @@ package rest
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/internal/order"
 )
 
-// Pages reads a whole list. get returns a page, counted from 1, and the number
-// of the next, or 0 after the last. Only numbers are taken from the forge's
-// links, never addresses.
-func Pages[Raw, T any](convert func(*Raw) T, get func(page int) (items []*Raw, next int, err error)) ([]T, error) {
+// A Pager returns a page of a list, counted from 1, and the number of the next,
+// or 0 after the last. Only numbers are taken from a forge's links, never addresses.
+type Pager[Raw any] func(page int) (items []*Raw, next int, err error)
+
+// Repos reads a list of repositories. One deleted meanwhile shifts the pages and
+// hides another, which would then be taken for gone, so a list of several pages
+// is read twice and joined.
+func Repos[Raw any](convert func(*Raw) forge.RepoInfo, get Pager[Raw]) ([]forge.RepoInfo, error) {
+	pages := 0
+	repos, err := Pages(convert, func(page int) ([]*Raw, int, error) {
+		pages++
+		return get(page)
+	})
+	if err != nil || pages == 1 {
+		return order.Repos(repos), err
+	}
+	again, err := Pages(convert, get)
+	if err != nil {
+		return nil, err
+	}
+	return order.Repos(append(again, repos...)), nil
+}
+
+// Pages reads a whole list.
+func Pages[Raw, T any](convert func(*Raw) T, get Pager[Raw]) ([]T, error) {
 	var all []T
 	for page := 1; ; {
 		items, next, err := get(page)

@@ -5,6 +5,7 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,7 +134,7 @@ func (t *Transport) send(req *http.Request, body []byte, token string) (*http.Re
 	case len(reply) > maxReplyBytes:
 		return nil, &Error{Status: resp.StatusCode, Message: fmt.Sprintf("the reply is over %d MiB", maxReplyBytes>>20)}
 	case resp.StatusCode >= http.StatusBadRequest:
-		return nil, refusal(resp, reply, strings.TrimPrefix(attempt.Header.Get("Authorization"), "Bearer "))
+		return nil, refusal(resp, reply, sentToken(attempt.Header))
 	}
 	// Seeing 0 here, go-github would fail the next request instead of letting us wait.
 	resp.Header.Del("X-RateLimit-Remaining")
@@ -141,6 +142,10 @@ func (t *Transport) send(req *http.Request, body []byte, token string) (*http.Re
 	whole := *resp
 	whole.Body, whole.Request = io.NopCloser(bytes.NewReader(reply)), req
 	return &whole, nil
+}
+
+func sentToken(h http.Header) string {
+	return cmp.Or(strings.TrimPrefix(h.Get("Authorization"), "Bearer "), h.Get("Private-Token"), h.Get("Job-Token"))
 }
 
 // awaitRetry reports whether to send the request again, having waited if need be.

@@ -1,0 +1,82 @@
+package gitlab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	gl "gitlab.com/gitlab-org/api/client-go"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/internal/order"
+	"github.com/tutti-ops/tutti/gitops/forge/internal/rest"
+)
+
+func (r *repo) comment(pr int) func(*gl.Note) forge.Comment {
+	return func(n *gl.Note) forge.Comment {
+		return forge.Comment{
+			ID: n.ID, Author: n.Author.Username, Body: n.Body, Created: rest.Value(n.CreatedAt), Updated: rest.Value(n.UpdatedAt),
+			URL: fmt.Sprintf("%s#note_%d", r.Links().PullRequest(pr), n.ID),
+		}
+	}
+}
+
+// notes lists a merge request's comments and GitLab's own notes, oldest first.
+func (r *repo) notes(ctx context.Context, pr int) ([]*gl.Note, error) {
+	return list(rest.Keep, func(page gl.ListOptions) ([]*gl.Note, *gl.Response, error) {
+		return r.api.Notes.ListMergeRequestNotes(r.path, int64(pr), &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")}, gl.WithContext(ctx))
+	})
+}
+
+func (r *repo) Comments(ctx context.Context, pr int) ([]forge.Comment, error) {
+	notes, err := r.notes(ctx, pr)
+	notes = slices.DeleteFunc(notes, func(n *gl.Note) bool { return n.System })
+	return order.Comments(rest.Convert(notes, r.comment(pr))), err
+}
+
+func (r *repo) CreateComment(ctx context.Context, pr int, body string) (forge.Comment, error) {
+	return rest.Once(ctx, rest.FindComment(r, pr, body), func() (forge.Comment, error) {
+		return rest.One(r.comment(pr))(r.api.Notes.CreateMergeRequestNote(r.path, int64(pr),
+			&gl.CreateMergeRequestNoteOptions{Body: &body}, gl.WithContext(ctx)))
+	})
+}
+
+func (r *repo) EditComment(ctx context.Context, pr int, id int64, body string) (forge.Comment, error) {
+	return rest.One(r.comment(pr))(r.api.Notes.UpdateMergeRequestNote(r.path, int64(pr), id,
+		&gl.UpdateMergeRequestNoteOptions{Body: &body}, gl.WithContext(ctx)))
+}
+
+func (r *repo) issue(i *gl.Issue) forge.Issue {
+	return forge.Issue{
+		Number: int(i.IID), Title: i.Title, Body: i.Description, Author: rest.Value(i.Author).Username, Open: i.State == "opened",
+		URL: fmt.Sprintf("%s/-/issues/%d", r.Links().Web, i.IID),
+	}
+}
+
+func (r *repo) OpenIssues(ctx context.Context) ([]forge.Issue, error) {
+	self, err := r.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	issues, err := list(r.issue, func(page gl.ListOptions) ([]*gl.Issue, *gl.Response, error) {
+		return r.api.Issues.ListProjectIssues(r.path,
+			&gl.ListProjectIssuesOptions{ListOptions: page, State: new("opened"), AuthorUsername: &self}, gl.WithContext(ctx))
+	})
+	return order.Issues(issues, self), err
+}
+
+func (r *repo) CreateIssue(ctx context.Context, title, body string) (forge.Issue, error) {
+	return rest.Once(ctx, rest.FindIssue(r, title, body), func() (forge.Issue, error) {
+		return rest.One(r.issue)(r.api.Issues.CreateIssue(r.path, &gl.CreateIssueOptions{Title: &title, Description: &body}, gl.WithContext(ctx)))
+	})
+}
+
+func (r *repo) EditIssue(ctx context.Context, number int, title, body string) error {
+	_, _, err := r.api.Issues.UpdateIssue(r.path, int64(number), &gl.UpdateIssueOptions{Title: &title, Description: &body}, gl.WithContext(ctx))
+	return err
+}
+
+func (r *repo) CloseIssue(ctx context.Context, number int) error {
+	_, _, err := r.api.Issues.UpdateIssue(r.path, int64(number), &gl.UpdateIssueOptions{StateEvent: new("close")}, gl.WithContext(ctx))
+	return err
+}

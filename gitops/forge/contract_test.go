@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { forgetest.Main(m) }
 
 var (
 	readme = forgetest.Files{"README.md": "hello\n"}
-	hosted = []forge.Kind{forge.Gitea}
+	hosted = []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab}
 )
 
 func file(name string) forgetest.Files { return forgetest.Files{name: name + "\n"} }

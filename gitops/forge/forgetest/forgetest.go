@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest/internal/fake"
 	"github.com/tutti-ops/tutti/internal/testenv"
 )
 
@@ -68,16 +69,21 @@ type Forge struct {
 	Bot    string // the login that Host acts as
 	Token  string // the bot's; empty for an App
 
+	// AppID and AppKey, in PEM, are set for an App.
+	AppID  int64
+	AppKey []byte
+
 	t      testing.TB
 	driver driver
-	front  *front // nil for the local forge
+	front  *front      // nil for the local forge
+	world  *fake.World // nil but for the fakes
 }
 
 // Each runs a subtest on each of the kinds of forge, or with none given, on all.
 func Each(t *testing.T, test func(*testing.T, *Forge), kinds ...forge.Kind) {
 	t.Helper()
 	if len(kinds) == 0 {
-		kinds = []forge.Kind{forge.Local, forge.Gitea}
+		kinds = []forge.Kind{forge.Local, forge.Gitea, forge.GitHub, forge.GitLab}
 	}
 	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) { test(t, New(t, Options{Kind: kind})) })
@@ -94,6 +100,10 @@ func New(t testing.TB, o Options) *Forge {
 		f.driver = newLocal(f)
 	case forge.Gitea:
 		f.driver = newGitea(f, o)
+	case forge.GitHub:
+		f.driver = newGitHub(f, o)
+	case forge.GitLab:
+		f.driver = newGitLab(f, o)
 	default:
 		t.Fatalf("there is no forge %q", o.Kind)
 	}

@@ -11,12 +11,14 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/gitea"
+	"github.com/tutti-ops/tutti/gitops/forge/github"
+	"github.com/tutti-ops/tutti/gitops/forge/gitlab"
 )
 
 // Webhook returns the reader of this forge's deliveries.
 func (f *Forge) Webhook() forge.Webhook {
 	f.t.Helper()
-	readers := map[forge.Kind]forge.Webhook{forge.Gitea: gitea.Webhook{}}
+	readers := map[forge.Kind]forge.Webhook{forge.Gitea: gitea.Webhook{}, forge.GitHub: github.Webhook{}, forge.GitLab: gitlab.Webhook{}}
 	if readers[f.Kind] == nil {
 		f.t.Skip("the local forge has no webhooks")
 	}

@@ -149,7 +149,7 @@ func markSensitive(v value.Value) value.Value {
 // asSecret marks a value that is not evaluated yet. A sensitive string is never
 // rendered, so a template gets its mark when it is.
 func asSecret(raw value.Value) value.Value {
-	if !eval.IsTemplate(raw) {
+	if eval.IsConstant(raw) {
 		return raw.AsSensitive()
 	}
 	call := value.NewMap(1).Set("sensitive", raw).Value().PlacedAs(raw)

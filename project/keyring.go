@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (f *Files) vaultKeys(ctx context.Context, environment value.Value) []vault.
 	var keys []vault.Key
 	for id, listed := range environment.Get("secrets", "vault_secrets").Map().All() {
 		if id != strategyKey {
-			variable := "UNFURL_VAULT_" + strings.ToUpper(id) + "_PASSWORD"
+			variable := passwordVariable(id)
 			password := cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed))
 			keys = append(keys, vault.Key{ID: id, Password: password})
 		}
@@ -51,10 +52,30 @@ func (m *Manifest) setKeyrings(ctx context.Context, environment string, own valu
 	}
 	f := m.Files
 	forValues, forFiles, ofEnsemble := f.vaultKeys(ctx, named), f.vaultKeys(ctx, defaults), f.vaultKeys(ctx, own)
-	m.Keyring = newKeyring(forValues, forFiles, ofEnsemble)
-	f.keys = newKeyring(forFiles, forValues, ofEnsemble)
+	ofClone := m.templateKeys()
+	m.Keyring = newKeyring(forValues, forFiles, ofEnsemble, ofClone)
+	f.keys = newKeyring(forFiles, forValues, ofEnsemble, ofClone)
 	return nil
 }
+
+// templateKeys returns the vault ids of the file from which a clone's
+// local/unfurl.yaml is made. A project that Unfurl started lists them nowhere
+// else, and a fresh checkout has only the variables.
+func (m *Manifest) templateKeys() []vault.Key {
+	var keys []vault.Key
+	for _, p := range m.projects.own() {
+		template, err := m.Files.parse(path.Join(p.dir, localTemplateFile), true)
+		if err != nil {
+			continue // it is optional, and need not be YAML until it is filled in
+		}
+		for _, id := range template.Root.Get("environments", defaultsName, "secrets", "vault_secrets").Map().Keys() {
+			keys = append(keys, vault.Key{ID: id, Password: m.workspace.getenv(passwordVariable(id))})
+		}
+	}
+	return keys
+}
+
+func passwordVariable(id string) string { return "UNFURL_VAULT_" + strings.ToUpper(id) + "_PASSWORD" }
 
 func newKeyring(lists ...[]vault.Key) *vault.Keyring {
 	var keys []vault.Key

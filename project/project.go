@@ -17,10 +17,10 @@ import (
 
 // Unfurl's file names.
 const (
-	projectFile  = "unfurl.yaml"
-	ensembleFile = "ensemble.yaml"
-	templateFile = "ensemble-template.yaml"
-	embeddedDir  = ".unfurl"
+	projectFile       = "unfurl.yaml"
+	ensembleFile      = "ensemble.yaml"
+	localTemplateFile = ".unfurl-local-template.yaml"
+	embeddedDir       = ".unfurl"
 )
 
 // project is one unfurl.yaml, expanded and checked.

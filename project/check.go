@@ -12,7 +12,7 @@ import (
 // maxMistakes keeps one slip in a generated file from filling a screen many times over.
 const maxMistakes = 100
 
-// A rule checks the value of a key. It allocates nothing unless there is a mistake.
+// A rule checks the value of a key.
 type rule func(c *checker, key string, v value.Value)
 
 type checker struct {
@@ -108,7 +108,7 @@ func listOf(item rule) rule {
 	return func(c *checker, key string, v value.Value) {
 		if c.is(key, v, "a list", value.KindList, value.KindNull) {
 			for _, each := range v.Items() {
-				item(c, key, each)
+				item(c, "an item of "+key, each)
 			}
 		}
 	}

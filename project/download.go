@@ -46,6 +46,7 @@ func (x *includer) download(in yamldoc.Include, address string) (*yamldoc.Docume
 	}
 	doc, err := yamldoc.ParseDocument(displayURL(address), data, nil)
 	if err == nil && in.Spec.Get("merge").Text() == "maplist" {
+		x.premature = true
 		doc.Root = variablesFromList(doc.Root, x.options.Environment)
 	}
 	return doc, err

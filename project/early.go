@@ -10,15 +10,16 @@ import (
 
 // earlyScope evaluates what loading itself needs, before there is a topology:
 // the path of an include, the URL and credential of a repository, a password.
-// It knows the variables, locals and secrets, and runs nothing.
-func (f *Files) earlyScope(ctx context.Context, environment Environment) *eval.Scope {
+// It knows the variables, locals and secrets, and runs nothing. It is sealed
+// if that is asked for or the workspace is.
+func (f *Files) earlyScope(ctx context.Context, environment Environment, sealed bool) *eval.Scope {
 	config := f.workspace.config
 	world := &eval.World{
 		Context: ctx, FS: f, Root: config.Dir, EnsembleDir: f.ensembleDir,
 		Funcs: map[string]eval.Func{"local": readSetting(environment.Locals), "secret": readSetting(environment.Secrets)},
 	}
 	base := eval.UnknownEnv()
-	if !config.Sealed {
+	if !sealed && !config.Sealed {
 		world.Mode, base = eval.Plan, eval.NewEnv(config.Environ)
 	}
 	outer := world.Scope().WithEnv(base)

@@ -80,10 +80,11 @@ func within(dir, name string) (rel string, ok bool) {
 	return strings.CutPrefix(name, strings.TrimSuffix(dir, "/")+"/")
 }
 
+// mount adds m, unless its folder is the top or is taken.
 func (f *Files) mount(m *mount) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !slices.ContainsFunc(f.mounts, func(other *mount) bool { return other.dir == m.dir }) {
+	if m.dir != "." && !slices.ContainsFunc(f.mounts, func(other *mount) bool { return other.dir == m.dir }) {
 		f.mounts = append(f.mounts, m)
 		slices.SortFunc(f.mounts, func(a, b *mount) int { return len(b.dir) - len(a.dir) })
 	}

@@ -25,7 +25,8 @@ type includer struct {
 	// repository returns the folder of an include's repository. It is nil for
 	// unfurl.yaml, which is read before any is known.
 	repository func(yamldoc.Include) (string, error)
-	scope      func() *eval.Scope
+	// environment is as much of it as is known before the document is expanded.
+	environment Environment
 
 	outcome
 	python error
@@ -33,16 +34,16 @@ type includer struct {
 
 // outcome is what there is to tell about the includes of a document.
 type outcome struct {
-	notes    diag.List
-	skipped  bool       // something private was left out
-	lockedUp bool       // for want of a password
-	private  []diag.Pos // the includes that read something private
+	notes     diag.List
+	skipped   bool       // something private was left out
+	premature bool       // something needed a password, or the environment's name
+	private   []diag.Pos // the includes that read something private
 }
 
 func (o *outcome) absorb(other outcome) {
 	o.notes.Add(other.notes...)
 	o.skipped = o.skipped || other.skipped
-	o.lockedUp = o.lockedUp || other.lockedUp
+	o.premature = o.premature || other.premature
 	o.private = append(o.private, other.private...)
 }
 
@@ -102,13 +103,14 @@ func (x *includer) fileName(in yamldoc.Include) (file string, known bool, err er
 	if !eval.IsTemplate(raw) {
 		return file, true, nil
 	}
-	rendered, err := x.scope().Resolve(raw)
-	if rendered.IsSensitive() {
+	rendered, err := x.files.earlyScope(x.ctx, x.environment, x.sealed()).Resolve(raw)
+	switch {
+	case rendered.IsSensitive():
 		return "", false, diag.Errorf(in.Pos, "the path of an include may not hold a secret")
-	}
-	if x.options.publicOnly || rendered.IsUnknown() {
-		rendered, err = (&eval.World{Context: x.ctx}).Scope().Resolve(raw)
-	} else if !x.sealed() {
+	case x.sealed():
+	case rendered.IsUnknown():
+		return "", false, diag.Errorf(in.Pos, "the path of an include cannot wait for a job: %s", rendered)
+	default:
 		x.private = append(x.private, in.Pos)
 	}
 	return rendered.Text(), !rendered.IsUnknown(), err
@@ -161,7 +163,7 @@ func (x *includer) read(in yamldoc.Include, name string) (*yamldoc.Document, err
 	case isPython:
 		x.python = err
 	case isLockedOut(err):
-		x.lockedUp = true
+		x.premature = true
 		d := diag.Errorf(in.Pos, "%v", err).WithHint(passwordHint)
 		if !in.Optional && !x.options.seekingKeys {
 			return nil, d

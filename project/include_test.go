@@ -60,8 +60,8 @@ spec:
 	wantJSON(t, m.Inputs.Value(), `{"blueprint": 1, "near": 1, "builtin": 1, "gold": 1}`)
 	want := []string{
 		"blueprint/inputs.yaml", "blueprint/template.yaml", "blueprint/types.py",
-		"ensemble/.unfurl/unfurl.yaml", ensemblePath, "ensemble/later.yaml", "ensemble/unfurl.yaml",
-		"settings.yaml", "shared/gold.yaml", "shared/near.yaml", "unfurl.yaml",
+		"ensemble/.unfurl/unfurl.yaml", ensemblePath, "ensemble/later.py", "ensemble/later.yaml", "ensemble/unfurl.yaml",
+		"settings.yaml", "shared", "shared/gold.yaml", "shared/near.yaml", "unfurl.yaml",
 	}
 	if got := m.Files.Inputs(); !slices.Equal(got, want) {
 		t.Errorf("Inputs() = %v\nwant %v", got, want)

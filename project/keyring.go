@@ -15,7 +15,7 @@ import (
 // vaultKeys returns the vault ids that an environment lists, each with the
 // password from its variable or else the one that is listed.
 func (f *Files) vaultKeys(ctx context.Context, environment value.Value) []vault.Key {
-	scope := f.earlyScope(ctx, Environment{})
+	scope := f.earlyScope(ctx, Environment{}, false)
 	known := func(raw value.Value) string {
 		if eval.IsExpression(raw) { // a password that merely looks like a template stays as it is
 			raw, _ = scope.Resolve(raw) // null if it fails, and so no password

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
@@ -80,7 +79,7 @@ type Manifest struct {
 }
 
 // Load reads the ensemble whose file is at name. Mistakes in the user's files
-// are diagnostics; if one needs Python, the error wraps an [eval.PythonError].
+// are diagnostics; if one needs Python, the error wraps an eval.PythonError.
 // The context also governs later reads through [Manifest.Files].
 func (w *Workspace) Load(ctx context.Context, name string, o Options) (*Manifest, error) {
 	return w.load(ctx, w.newFiles(ctx), path.Clean(name), o, nil)
@@ -114,14 +113,14 @@ func (w *Workspace) load(ctx context.Context, f *Files, name string, o Options, 
 	return m, nil
 }
 
-// loadProjects reads the projects, and again if that has turned up passwords
-// for what they include.
+// loadProjects reads the projects, and again if what they include needs the
+// passwords or the environment's name that the first reading has turned up.
 func (m *Manifest) loadProjects(ctx context.Context) (err error) {
 	o := m.options
 	o.seekingKeys = true
 	name, err := m.readProjects(ctx, o)
-	if err == nil && m.includes.lockedUp {
-		o.seekingKeys = false
+	if err == nil && m.includes.premature {
+		o.seekingKeys, o.Environment = false, name
 		name, err = m.readProjects(ctx, o)
 	}
 	if err != nil {
@@ -177,7 +176,7 @@ func (m *Manifest) expand(ctx context.Context, doc *yamldoc.Document) (err error
 func (m *Manifest) includer(ctx context.Context, declare func(root value.Value)) *includer {
 	return &includer{
 		ctx: ctx, files: m.Files, options: m.options, projectDir: m.boundary(),
-		scope: func() *eval.Scope { return m.Files.earlyScope(ctx, m.Environment) },
+		environment: m.Environment,
 		repository: func(in yamldoc.Include) (string, error) {
 			declare(in.Root)
 			repository := in.Spec.Get("repository")

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -111,7 +110,6 @@ func (f *Files) readProject(ctx context.Context, dir string, o Options) (*projec
 		return nil, placed(diag.Pos{File: name}, err)
 	}
 	x := &includer{ctx: ctx, files: f, options: o, projectDir: dir}
-	x.scope = func() *eval.Scope { return f.earlyScope(ctx, Environment{}) }
 	document, err := x.expand(file.Document)
 	if err != nil {
 		return nil, err

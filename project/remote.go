@@ -134,7 +134,7 @@ func (m *Manifest) credential(ctx context.Context, raw value.Value) (packages.Cr
 	if err != nil || raw.IsNull() {
 		return packages.Credential{}, err
 	}
-	scope := m.Files.earlyScope(ctx, m.Environment)
+	scope := m.Files.earlyScope(ctx, m.Environment, false)
 	user, err := scope.Resolve(raw.Get("user"))
 	if err != nil {
 		return packages.Credential{}, err

@@ -123,7 +123,7 @@ func (m *Manifest) location(ctx context.Context, name string, declaration value.
 	if declaration.Kind() == value.KindMap {
 		raw = declaration.Get("url")
 	}
-	both, err := m.Files.earlyScope(ctx, m.Environment).Resolve(value.List(raw, declaration.Get("revision")))
+	both, err := m.Files.earlyScope(ctx, m.Environment, false).Resolve(value.List(raw, declaration.Get("revision")))
 	switch {
 	case err != nil:
 		return "", "", err

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/packages"
 )
 
 // FileName is where a repository keeps its settings, at its root.
@@ -67,8 +68,8 @@ type Packages struct {
 	Hosts []string `yaml:"hosts"`
 	// Rules replace a package's location or revision, in order.
 	Rules []PackageRule `yaml:"rules"`
-	// CheckUpstream asks a package's repository for newer commits, instead of
-	// keeping to the lock.
+	// CheckUpstream gives a package with no revision and no lock its highest
+	// version tag, instead of its default branch.
 	CheckUpstream bool `yaml:"check_upstream"`
 }
 
@@ -76,6 +77,11 @@ type Packages struct {
 type PackageRule struct {
 	Package string `yaml:"package" required:"true"`
 	Use     string `yaml:"use" required:"true"`
+}
+
+func (r PackageRule) validate() error {
+	_, err := packages.NewRule(r.Package, r.Use, "")
+	return err
 }
 
 // Ensemble is what patterns are matched against.

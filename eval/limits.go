@@ -9,7 +9,7 @@ import (
 // The limits of one evaluation.
 const (
 	maxDepth     = 100       // expressions and templates within each other
-	maxSteps     = 2_000_000 // expressions, loop turns and path steps
+	maxSteps     = 1_000_000 // expressions, loop turns and path steps
 	maxValues    = 1_000_000 // values in a result
 	maxBytes     = 32 << 20  // text in a result, or in a file that is read
 	maxNesting   = 500       // lists and maps within each other in a result

@@ -71,10 +71,10 @@ func (p place) name() string { return path.Join(p.dir, p.rel) }
 
 // within returns name from dir, if it is dir or lies in it.
 func within(dir, name string) (rel string, ok bool) {
-	switch {
-	case dir == name:
+	switch dir {
+	case name:
 		return ".", true
-	case dir == ".":
+	case ".":
 		return name, fs.ValidPath(name)
 	}
 	return strings.CutPrefix(name, strings.TrimSuffix(dir, "/")+"/")

@@ -22,7 +22,7 @@ func TestSchemaMistakes(t *testing.T) {
 metadata: {aliases: [3]}
 environment:
   external:
-    net: {manifest: {file: 7}, instanse: a}
+    net: {manifest: {file: 7}, instanc: a}
   lfs_lock: {lock: true}
 spec:
   inputs: {2fast: 1, has space: 2}
@@ -35,7 +35,7 @@ status:
         child: {priority: high, lastConfigChange: A123}
 lastJob: {changed: many}
 `},
-		{ensemblePath: bareEnsemble, "unfurl.yaml": projectHead + `enviroments: {}
+		{ensemblePath: bareEnsemble, "unfurl.yaml": projectHead + `environment: {}
 environments: {"eu/west": {variables: [A]}}
 ensembles: [{alias: a, default: yes}]
 `},

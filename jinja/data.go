@@ -215,12 +215,14 @@ func (r *renderer) truth(v val) bool {
 	if m, ok := objectAs[value.Mapping](v); ok {
 		return len(m.Keys()) > 0
 	}
-	return r.defined(v).Truthy()
+	return amount(r.defined(v)).Truthy()
 }
 
 // items returns what iterating over v yields. The caller must not change it.
 func (r *renderer) items(v val) []val {
-	v = r.shallow(v)
+	if v = r.shallow(v); v.IsUnknown() {
+		return []val{v}
+	}
 	var items []val
 	switch v.Kind() {
 	case value.KindList:

@@ -25,7 +25,7 @@ type Env struct {
 	// joins the results as Ansible does.
 	Lookup func(plugin string, args Args) ([]value.Value, error)
 	// Load returns the source for include, import and extends: a string whose
-	// position names its file. The error is [io/fs.ErrNotExist] if it is missing.
+	// position is its file, with no line. The error is [io/fs.ErrNotExist] if it is missing.
 	Load func(name string) (value.Value, error)
 	// Now is the clock. Without one, whatever needs the time is unknown.
 	Now func() time.Time

@@ -110,6 +110,9 @@ func (e *unaryExpr) eval(r *renderer) val {
 		if e.op == "not" {
 			return value.Bool(!r.truth(operand))
 		}
+		if isQuantity(operand) {
+			return r.binary("*", operand, signed(e.op, value.Int(1)))
+		}
 		return signed(e.op, r.plain(operand))
 	})
 }

@@ -106,7 +106,7 @@ func (r *renderer) keyFunc(attribute val, caseSensitive bool) func(val) val {
 
 // folded returns v as plain data, in lower case unless caseSensitive.
 func (r *renderer) folded(v val, caseSensitive bool) val {
-	if v = r.plain(v); v.Kind() == value.KindString && !caseSensitive {
+	if v = r.plain(amount(v)); v.Kind() == value.KindString && !caseSensitive {
 		return r.string(strings.ToLower(v.Text()))
 	}
 	return v

@@ -14,20 +14,20 @@ import (
 
 func numberFilters() table {
 	return table{
-		"int": onData("default? base?", convertToInt),
-		"float": onData("default?", func(c *call) val {
+		"int": onNumber("default? base?", convertToInt),
+		"float": onNumber("default?", func(c *call) val {
 			if f, ok := parseFloat(c.subject); ok {
 				return value.Float(f)
 			}
 			return c.or(0, value.Float(0))
 		}),
-		"abs": onData("", func(c *call) val {
+		"abs": onNumber("", func(c *call) val {
 			if math.Signbit(toFloat(c.subject)) {
 				return signed("-", c.subject)
 			}
 			return signed("+", c.subject)
 		}),
-		"round": onData("precision? method?", round),
+		"round": onNumber("precision? method?", round),
 		"pow":   onData("y", func(c *call) val { return value.Float(math.Pow(toFloat(c.subject), toFloat(c.args[0]))) }),
 		"root": onData("base?", func(c *call) val {
 			return value.Float(math.Pow(toFloat(c.subject), 1/toFloat(c.or(0, value.Int(2)))))

@@ -42,7 +42,7 @@ func yamlFilters() table {
 }
 
 func niceYAML(c *call) val {
-	w := yamlWriter{step: c.intOr(0, 4), width: 80, quoted: yaml11NonString, padDash: true}
+	w := yamlWriter{step: c.intOr(0, 4), width: 80, quoted: yaml11NonString, ansible: true}
 	if w.step < 2 || w.step > 9 {
 		w.step = 2
 	}

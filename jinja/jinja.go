@@ -16,9 +16,10 @@ import (
 // val is short for the type that nearly every line of this package names.
 type val = value.Value
 
-// IsTemplate reports whether s holds Jinja markup.
+// IsTemplate reports whether s holds an expression or a statement. As in
+// Unfurl, a comment alone does not make a template.
 func IsTemplate(s string) bool {
-	return strings.Contains(s, "{{") || strings.Contains(s, "{%") || strings.Contains(s, "{#")
+	return strings.Contains(s, "{{") || strings.Contains(s, "{%")
 }
 
 // Render evaluates source, a string, without the space around it. A template

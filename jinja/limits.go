@@ -7,7 +7,7 @@ const (
 	maxSource    = 1 << 20   // bytes of one template
 	maxNesting   = 100       // of brackets and blocks in the source, and of data
 	maxDepth     = 2000      // of evaluation, through macros and includes
-	maxSteps     = 5_000_000 // an expression, an item visited, or bytesPerStep of text read
+	maxSteps     = 3_000_000 // an expression, an item visited, or bytesPerStep of text read
 	maxText      = 8 << 20   // bytes of one string, or of the output
 	maxItems     = 500_000   // of one list
 	maxAllocated = 64 << 20  // bytes of all values made, kept or not
@@ -15,7 +15,7 @@ const (
 
 // What things cost against those limits.
 const (
-	bytesPerStep = 8
+	bytesPerStep = 16
 	itemBytes    = 48
 	entryBytes   = 160
 	callSteps    = 4

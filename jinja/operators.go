@@ -13,6 +13,9 @@ func (r *renderer) binary(op string, left, right val) val {
 	if op == "~" {
 		return r.string(r.text(left) + r.text(right))
 	}
+	if (isQuantity(left) || isQuantity(right)) && (op != "%" || left.Kind() != value.KindString) {
+		return r.quantityArithmetic(op, left, right)
+	}
 	if delta, ok := timeBetween(left, right); ok && op == "-" {
 		return delta
 	}
@@ -170,6 +173,9 @@ func floatToInt(f float64) val {
 func (r *renderer) compare(op string, left, right val) bool {
 	if op == "in" || op == "not in" {
 		return r.contains(right, left) == (op == "in")
+	}
+	if left.Kind() != value.KindString && right.Kind() != value.KindString {
+		left, right = amount(left), amount(right)
 	}
 	left, right = r.plain(left), r.plain(right)
 	switch op {

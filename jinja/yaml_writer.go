@@ -18,14 +18,14 @@ type yamlWriter struct {
 	strings.Builder
 	step, width int
 	quoted      *regexp.Regexp // the strings that would read as something else
-	padDash     bool           // whether a map in a list starts a whole step after the dash
+	ansible     bool           // whether to follow Ansible's to_nice_yaml rather than Unfurl's to_yaml
 	column      int
 }
 
 func (w *yamlWriter) document(v val) string {
 	w.node(v, 0)
 	w.newline(0)
-	if text := w.String(); !w.padDash && v.Kind() < value.KindList && !strings.ContainsAny(text[:1], `'"`) {
+	if text := w.String(); !w.ansible && v.Kind() < value.KindList && !strings.ContainsAny(text[:1], `'"`) {
 		w.put("...\n")
 	}
 	return w.String()
@@ -57,7 +57,9 @@ func (w *yamlWriter) node(v val, indent int) {
 		if w.put("- "); isBlock(item) {
 			w.put(repeated(" ", w.step-2))
 		}
-		w.node(item, indent+w.step)
+		if w.ansible || !item.IsNull() {
+			w.node(item, indent+w.step)
+		}
 	}
 	for i, e := range v.Map().Entries() {
 		if i > 0 {
@@ -71,7 +73,7 @@ func (w *yamlWriter) entry(e value.Entry, indent int) {
 	w.scalar(e.Key, -1)
 	w.put(":")
 	switch {
-	case e.Value.IsNull() && !w.padDash:
+	case e.Value.IsNull() && !w.ansible:
 		return
 	case !isBlock(e.Value):
 		w.put(" ")
@@ -94,7 +96,7 @@ func (w *yamlWriter) scalar(v val, indent int) {
 		data, _ := v.AsBytes()
 		w.put("!!binary " + base64.StdEncoding.EncodeToString(data))
 	case value.KindFloat:
-		if !strings.Contains(text, ".") && w.padDash {
+		if !strings.Contains(text, ".") && w.ansible {
 			text = strings.Replace(text, "e", ".0e", 1)
 		}
 		w.put(strings.NewReplacer("inf", ".inf", "nan", ".nan").Replace(text))
@@ -107,11 +109,11 @@ func (w *yamlWriter) string(s string, indent int) {
 	multiline := strings.Contains(s, "\n")
 	switch {
 	case strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }),
-		multiline && (indent < 0 || !w.padDash || strings.Contains(s, " \n") || strings.Contains(s, "\n ")):
+		multiline && (indent < 0 || !w.ansible || strings.Contains(s, " \n") || strings.Contains(s, "\n ")):
 		w.put(strconv.Quote(s))
 	case !multiline && w.canBePlain(s):
 		w.folded(s, indent)
-	case !w.padDash && strings.Contains(s, "'"):
+	case !w.ansible && strings.Contains(s, "'"):
 		w.put(strconv.Quote(s))
 	default:
 		w.put("'")

@@ -27,7 +27,7 @@ func Builtin() fs.FS {
 // parsed when a name is first not found in those before it.
 var builtinScopes = []func() (*scope, error){
 	lazyBuiltin("normative.yaml"),
-	lazyBuiltin("unfurl.yaml"),
+	lazyBuiltin("extensions.yaml"),
 	lazyBuiltin("clouds.yaml"),
 }
 

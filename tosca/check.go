@@ -66,9 +66,9 @@ func (c checker) String() string {
 	return s
 }
 
-func (c checker) mismatch(v value.Value, demand, hint string) {
+func (c checker) mismatch(d *Definition, v value.Value, demand, hint string) {
 	actual := shown(v)
-	if c.secret {
+	if c.secret || d.hasSensitivePart(nil) {
 		actual = "the sensitive value given"
 	}
 	c.errorf(c.pos, hint, "%s must %s, not %s", c, demand, actual)
@@ -102,12 +102,15 @@ func (c checker) check(d *Definition, v value.Value) {
 	case d.DataType.simple != nil:
 		c.check(d.DataType.simple, v)
 	default:
-		c.checkFields(d.DataType, v)
+		c.checkFields(d, v)
 	}
-	c.checkEntries(d, v)
+	if len(c.diags) == before {
+		c.checkEntries(d, v)
+	}
 	if len(c.diags) == before {
 		c.checkConstraints(d, v)
 	}
+	c.diags.Add(d.flaws...)
 }
 
 func (c checker) checkPrimitive(d *Definition, v value.Value) {
@@ -119,7 +122,7 @@ func (c checker) checkPrimitive(d *Definition, v value.Value) {
 	if d.Type == "string" && v.Kind() != value.KindList && v.Kind() != value.KindMap {
 		hint = "put it in quotes"
 	}
-	c.mismatch(v, "be "+p.noun, hint)
+	c.mismatch(d, v, "be "+p.noun, hint)
 }
 
 // settled reports whether every part of a value is known.
@@ -131,12 +134,11 @@ func (c checker) checkConstraints(d *Definition, v value.Value) {
 	if len(d.constraints) == 0 || !c.settled(v) {
 		return
 	}
-	c.secret = c.secret || d.hasSensitivePart(nil)
 	for _, constraint := range d.constraints {
 		// Unfurl applies the constraints of a data type's list to its items.
 		ofItems := c.path != "" && len(v.Items()) > 0 && all(v.Items(), constraint.holds)
 		if !constraint.holds(v) && !ofItems {
-			c.mismatch(v, constraint.demand, "the constraint is at "+constraint.pos.String())
+			c.mismatch(d, v, constraint.demand, "the constraint is at "+constraint.pos.String())
 		}
 	}
 }
@@ -155,13 +157,13 @@ func (c checker) checkEntries(d *Definition, v value.Value) {
 	}
 }
 
-func (c checker) checkFields(t *Type, v value.Value) {
+func (c checker) checkFields(d *Definition, v value.Value) {
+	t := d.DataType
 	if t.Name == portSpec {
 		v = expandPortSpec(v)
 	}
 	if v.Kind() != value.KindMap {
-		c.secret = c.secret || (&Definition{DataType: t}).hasSensitivePart(nil)
-		c.mismatch(v, fmt.Sprintf("be a map of type %s", t.Name), "")
+		c.mismatch(d, v, "be a map of type "+t.Name, "")
 		return
 	}
 	open, _ := t.Metadata.Get("additionalProperties")

@@ -197,7 +197,7 @@ func compileSchema(source value.Value) (*jsonschema.Schema, error) {
 			return nil, err
 		}
 	}
-	const name = "urn:constraint"
+	const name = "tosca:///constraint"
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft7)
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a "$ref" reads no file

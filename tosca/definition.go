@@ -26,6 +26,9 @@ type Definition struct {
 	Entry, Key *Definition
 
 	constraints []constraint
+	// flaws are those of the constraints. As in Unfurl, they count only once there
+	// is a value to check.
+	flaws diag.List
 }
 
 // Sensitive reports whether the metadata marks values as sensitive.
@@ -113,8 +116,14 @@ func (r *registry) definition(m member) *Definition {
 		def.HasDefault, def.Default = true, fallback.raw
 	}
 	def.Entry, def.Key = r.schema(m, "entry_schema"), r.schema(m, "key_schema")
-	def.constraints = r.constraints(m.layers.get("constraints"), def.primitive())
+	def.constrain(m.layers.get("constraints"))
 	return def
+}
+
+func (d *Definition) constrain(list value.Value) {
+	flaws := report{d.flaws}
+	d.constraints = append(d.constraints, flaws.constraints(list, d.primitive())...)
+	d.flaws = flaws.diags
 }
 
 func (r *registry) schema(m member, key string) *Definition {
@@ -148,10 +157,10 @@ func (r *registry) simpleDefinition(t *Type) *Definition {
 			return nil
 		}
 		def.Type, def.DataType = refined.simple.Type, nil
-		def.constraints = slices.Clone(refined.simple.constraints)
+		def.constraints, def.flaws = slices.Clone(refined.simple.constraints), slices.Clone(refined.simple.flaws)
 	}
 	for _, l := range t.layers.at("constraints") {
-		def.constraints = append(def.constraints, r.constraints(l.raw, def.Type)...)
+		def.constrain(l.raw)
 	}
 	return def
 }

@@ -96,6 +96,7 @@ func (s *importSet) follow(ctx context.Context, entry value.Value) *scope {
 	if s.shaped(doc.Value, value.KindMap, subject{"the imported file", file}) {
 		s.files = append(s.files, layer{doc.Value, imported})
 		s.read(ctx, doc.Value, imported)
+		imported.declareTopology(doc.Value)
 	}
 	return imported
 }

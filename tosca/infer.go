@@ -40,10 +40,7 @@ func (m *matcher) needsTarget(p *place) bool {
 	case m.detached, !n.Required, n.declared, n.Imported != "", n.Has("dependent") && len(n.Incoming) == 0:
 		return false
 	}
-	deployed := !slices.ContainsFunc([]string{"virtual", "select", "substitute", "conditional"}, n.Has)
-	return deployed && slices.ContainsFunc(n.Operations(), func(op *Operation) bool {
-		return op.Interface == "Standard" || op.Interface == "Install"
-	})
+	return n.hasLifecycle() && !slices.ContainsFunc([]string{"virtual", "select", "substitute", "conditional"}, n.Has)
 }
 
 // isConnection reports whether a place is content with a connection and no node.
@@ -65,9 +62,9 @@ func (m *matcher) candidates(p *place) ([]*Node, demand) {
 	} else {
 		pool = m.pool(d)
 	}
+	taken := targetsOf(p.source, p.name)
 	candidates := filter(pool, func(n *Node) bool {
-		return n != p.source && !m.isFull(n, d) &&
-			!slices.Contains(targetsOf(p.source, p.name), n) && m.passes(conditions, n)
+		return n != p.source && !m.isFull(n, d) && !slices.Contains(taken, n) && m.passes(conditions, n)
 	})
 	if chosen := filter(candidates, func(n *Node) bool { return !n.Has("default") }); len(chosen) > 0 {
 		return chosen, d
@@ -144,7 +141,7 @@ func (m *matcher) giveUp(p *place) {
 	if p.assigned && m.relationshipOf(p) == nil {
 		return
 	}
-	if p.assigned && slices.Contains(m.topology.Relationships, p.relationship) {
+	if p.assigned && m.topology.Relationship(p.relationship.Name) == p.relationship {
 		m.bind(p, nil, nil, p.pos)
 	}
 	if p.occurrences().least == 0 || m.isConnection(p) {

@@ -134,8 +134,9 @@ func (m *matcher) buildRelationship(p *place) *Relationship {
 	id := implicitRelationship{p.name, name, nearest.scope}
 	if m.implicit[id] == nil {
 		if m.declaration(RelationshipKind, name, nearest.scope) == nil {
-			names := namesOf(m.topology.Relationships, func(r *Relationship) string { return r.Name })
-			m.errorf(nearest.raw.Pos(), diag.DidYouMean(name, append(names, slices.Sorted(slices.Values(nearest.scope.names(RelationshipKind)))...)),
+			templates := filter(m.topology.Relationships, func(r *Relationship) bool { return r.Name != defaultProvider })
+			known := append(namesOf(templates, func(r *Relationship) string { return r.Name }), typeNames(RelationshipKind, nearest.scope)...)
+			m.errorf(nearest.raw.Pos(), diag.DidYouMean(name, known),
 				"%s names the relationship %q, which is neither a template nor a type", p, name)
 			return nil
 		}

@@ -51,6 +51,7 @@ type Topology struct {
 
 	scope             *scope
 	byName            map[string]*Node // nil for a node that could not be built
+	relationships     map[string]*Relationship
 	localRepositories []*Node
 }
 
@@ -80,9 +81,7 @@ func nodeNames(nodes []*Node) []string {
 func (t *Topology) Node(name string) *Node { return t.byName[name] }
 
 // Relationship returns the relationship template or connection of that name, or nil.
-func (t *Topology) Relationship(name string) *Relationship {
-	return find(t.Relationships, func(r *Relationship) bool { return r.Name == name })
-}
+func (t *Topology) Relationship(name string) *Relationship { return t.relationships[name] }
 
 // Group returns the group of that name, or nil.
 func (t *Topology) Group(name string) *Group {

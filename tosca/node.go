@@ -35,6 +35,9 @@ func (r *registry) node(in *Topology, key value.Value, source layer) *Node {
 		return nil
 	}
 	n := &Node{Template: template, Topology: in, Imported: text(source.raw.Get("imported")), scope: source.scope}
+	if n.Type.topology != nil && !n.Has("substitute") {
+		n.Directives = append(n.Directives, "substitute")
+	}
 	shared := r.inherit(n.Type)
 	n.Capabilities, n.Artifacts = shared.capabilities, shared.artifacts
 

@@ -93,7 +93,7 @@ func (m *matcher) bindNamed(p *place, target *Node, pos diag.Pos) {
 	capability := d.capabilityOn(target)
 	if wanted := d.typeLacked(target); wanted != nil {
 		misfit := diag.Errorf(pos, "%s needs a node of type %s, but %q is of type %s", p, wanted.Name, target.Name, target.TypeName)
-		m.misfit(misfit.WithHint(m.candidatesHint(p)), capability != nil && m.isDeployed(p, target))
+		m.misfit(misfit.WithHint(m.candidatesHint(p)), capability != nil && m.isDeployed(p.source, p.name, target))
 	} else if capability == nil {
 		m.errorf(pos, m.candidatesHint(p), "%s needs %s, which %q lacks", p, d.describeCapability(), target.Name)
 	}
@@ -102,8 +102,8 @@ func (m *matcher) bindNamed(p *place, target *Node, pos diag.Pos) {
 	}
 }
 
-func (m *matcher) isDeployed(p *place, target *Node) bool {
-	return m.detached || m.deployed != nil && m.deployed(p.source.NestedName(), p.name, target.NestedName())
+func (m *matcher) isDeployed(source *Node, requirement string, target *Node) bool {
+	return m.detached || m.deployed != nil && m.deployed(source.NestedName(), requirement, target.NestedName())
 }
 
 // misfit reports what Unfurl lets through.
@@ -161,5 +161,5 @@ func (m *matcher) checkCount(places []*place) {
 	}
 	// Ensembles written for Unfurl repeat a requirement without saying that they may.
 	customary := !limits.stated && !slices.ContainsFunc(places, func(p *place) bool { return p.listed })
-	m.misfit(d, customary || all(targets, func(target *Node) bool { return m.isDeployed(last, target) }))
+	m.misfit(d, customary || all(targets, func(target *Node) bool { return m.isDeployed(last.source, last.name, target) }))
 }

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,22 +108,27 @@ func (r *registry) typeHint(kind Kind, name string, in *scope) string {
 			return fmt.Sprintf("%q is %s type", name, an(string(section.kind)))
 		}
 	}
-	own := in.names(kind)
-	slices.Sort(own)
-	for _, candidate := range own {
+	known := typeNames(kind, in)
+	for _, candidate := range known {
 		if strings.HasSuffix(candidate, "."+name) {
 			return fmt.Sprintf("did you mean %q?", candidate)
 		}
 	}
+	return diag.DidYouMean(name, known)
+}
+
+// typeNames returns every name that a type of one kind has in a scope.
+func typeNames(kind Kind, in *scope) []string {
+	names := in.names(kind)
 	if kind == DataKind {
-		own = append(own, primitiveNames()...)
+		names = append(names, primitiveNames()...)
 	}
 	for _, load := range builtinScopes {
 		if builtin, err := load(); err == nil {
-			own = append(own, slices.Sorted(slices.Values(builtin.names(kind)))...)
+			names = append(names, builtin.names(kind)...)
 		}
 	}
-	return diag.DidYouMean(name, own)
+	return names
 }
 
 // link resolves a type's lineage and nothing else, so that its members may
@@ -132,7 +138,7 @@ func (r *registry) link(d *declaration, kind Kind) *Type {
 		return t
 	}
 	t := &Type{Name: d.key.Text(), Kind: kind, Pos: d.key.Pos(), Package: d.scope.pkg, File: d.scope.file}
-	r.resolved[d] = t
+	r.resolved[d], t.topology = t, d.topology
 	metadata := d.raw.Get("metadata")
 	t.aliases = append(texts(metadata.Get("aliases")), texts(metadata.Get("deprecates"))...)
 	t.names = slices.Concat([]string{t.Name}, d.prefixed, t.aliases)
@@ -169,7 +175,7 @@ func (r *registry) linkParent(t *Type, name layer) {
 		r.errorf(name.raw.Pos(), "", "%s derives from itself: %s", parent.subject(), asCycle(cycle))
 		return
 	}
-	t.Parents = append(t.Parents, parent)
+	t.Parents, t.topology = append(t.Parents, parent), cmp.Or(t.topology, parent.topology)
 	for _, a := range parent.ancestors {
 		if !slices.Contains(t.ancestors, a) {
 			t.ancestors, t.layers = append(t.ancestors, a), append(t.layers, a.layers[0])

@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tutti-ops/tutti/value"
 )
@@ -27,6 +28,7 @@ type declaration struct {
 	key, raw value.Value
 	scope    *scope
 	prefixed []string // the names that imports gave it
+	topology *layer   // if the type stands for one
 }
 
 type typeName struct {
@@ -74,7 +76,7 @@ func (s *scope) get(kind Kind, name string) *declaration {
 	return s.declarations[typeName{anyKind, name}]
 }
 
-// names returns, in no order, the names of the types of one kind.
+// names returns the sorted names of the types of one kind.
 func (s *scope) names(kind Kind) []string {
 	var names []string
 	for name := range s.declarations {
@@ -82,5 +84,6 @@ func (s *scope) names(kind Kind) []string {
 			names = append(names, name.name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }

@@ -9,7 +9,10 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-const primaryProvider = "primary_provider"
+const (
+	primaryProvider = "primary_provider"
+	defaultProvider = "_default_provider" // the connection that there is without one
+)
 
 // service is the service template with all that the rest of the spec and the
 // environment add to it.
@@ -25,7 +28,7 @@ func (b *builder) assemble() service {
 	spec, of := b.config.Spec, subject{kind: "the spec"}
 	document := b.field(spec, "service_template", value.KindMap, of)
 	if document.IsNull() {
-		document = b.field(spec, "tosca", value.KindMap, of) // its name before 2020
+		document = b.field(spec, "tosca", value.KindMap, of) // its older name
 	}
 	s := service{instances: b.field(spec, "instances", value.KindMap, of), declared: map[string]bool{}}
 	s.topology = b.field(document, "topology_template", value.KindMap, subject{kind: "the service template"})
@@ -110,7 +113,7 @@ func (b *builder) connections() value.Value {
 	}
 	if !connections.Has(primaryProvider) {
 		machines := value.NewMap(1).Set("type", value.String("unfurl.relationships.ConnectsTo.ComputeMachines"))
-		connections.Set("_default_provider", asConnection(machines.Value()))
+		connections.Set(defaultProvider, asConnection(machines.Value()))
 	}
 	return connections.Value()
 }

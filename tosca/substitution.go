@@ -31,11 +31,21 @@ func (b *builder) substitute(ctx context.Context, n *Node) {
 	for _, offer := range b.imports.files.at("topology_template") {
 		if !n.Topology.isWithin(offer.scope) && b.standsInFor(ctx, offer, n) {
 			n.Substitution = b.topology(ctx, offer, n)
+			b.warnIfIdle(n)
 			return
 		}
 	}
 	b.errorf(n.Pos, "import a file whose topology_template has substitution_mappings for that type",
 		"no topology can stand in for %s, of type %s", n.subject(), n.TypeName)
+}
+
+// warnIfIdle points out a nested topology whose root leads nowhere.
+func (b *builder) warnIfIdle(outer *Node) {
+	t := outer.Substitution
+	if root := t.Root; root != nil && root.Name == mappedRoot && len(t.Nodes) > 1 && len(root.localTargets()) == 0 {
+		b.warnf(root.Pos, `name the node that requires the others, with "node" in place of "node_type"`,
+			"no node of this topology is deployed for %s, because its root requires none", outer.subject())
+	}
 }
 
 // isWithin reports whether t, or a topology around it, comes from a file.
@@ -70,7 +80,7 @@ func mappedInput(mapping value.Value) value.Value {
 // those that are mapped or, with no mappings, those of the same names.
 func inputsFrom(outer *Node, mappings value.Value) value.Value {
 	mapped, explicit := mappings.Map().Get("properties")
-	if !explicit {
+	if !explicit || outer.Type.topology != nil {
 		return outer.Properties.Value()
 	}
 	inputs := value.NewMap(0)

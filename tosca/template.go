@@ -54,6 +54,9 @@ type Node struct {
 	// Requirements has one entry for each target, in file order. A requirement
 	// that is not met has none, unless it names a relationship template.
 	Requirements []*Requirement
+	// Backward holds the requirements that would close a cycle and so are not among
+	// Requirements. Expressions may follow them, but they order nothing.
+	Backward []*Requirement
 	// Incoming are the requirements of other nodes that this one meets.
 	Incoming  []*Requirement
 	Artifacts []*Artifact
@@ -92,6 +95,13 @@ func (n *Node) NestedName() string {
 		return outer.NestedName() + ":" + n.Name
 	}
 	return n.Name
+}
+
+// hasLifecycle reports whether a job has anything to run for the node.
+func (n *Node) hasLifecycle() bool {
+	return slices.ContainsFunc(n.Operations(), func(op *Operation) bool {
+		return op.Interface == "Standard" || op.Interface == "Install"
+	})
 }
 
 func (n *Node) subject() subject { return subject{"node", n.Name} }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -24,16 +23,20 @@ var (
 // topology builds the service template's topology, or with an outer node the
 // imported one that stands in for it.
 func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topology {
-	t := &Topology{Outer: outer, scope: source.scope, byName: map[string]*Node{}}
+	t := &Topology{Outer: outer, scope: source.scope, byName: map[string]*Node{}, relationships: map[string]*Relationship{}}
 	b.keys(source.raw, topologyKeys, theTopology)
 	t.Inputs = b.topologyInputs(source, outer)
 	for _, e := range b.field(source.raw, "relationship_templates", value.KindMap, theTopology).Map().Entries() {
 		if relationship := b.relationship(e.Key, layer{e.Value, source.scope}, true); relationship != nil {
-			t.Relationships = append(t.Relationships, relationship)
+			t.Relationships, t.relationships[e.Name()] = append(t.Relationships, relationship), relationship
 		}
 	}
 	b.addNodes(t, source)
-	b.addRoot(t, source)
+	if outer != nil && outer.Type.topology != nil {
+		b.addWholeRoot(t, source)
+	} else {
+		b.addRoot(t, source)
+	}
 	t.Outputs = b.topologyOutputs(source)
 	b.addGroups(t, source)
 	b.addPolicies(t, source)
@@ -42,9 +45,12 @@ func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topo
 	matcher := newMatcher(ctx, b.registry, t, b.config.Deployed)
 	matcher.match(t.Nodes)
 	b.model.Inferences = append(b.model.Inferences, matcher.inferences...)
-	b.checkCycles(t)
+	matcher.checkCycles()
 	for _, n := range t.Nodes {
 		switch {
+		case n.Type.topology != nil && n != t.Root:
+			b.checkRequired(&n.Template, n.subject())
+			b.instantiate(ctx, n)
 		case n.Has("substitute"):
 			b.substitute(ctx, n)
 		case !n.Has("select") && n.Imported == "":
@@ -98,7 +104,8 @@ func (b *builder) topologyInputs(source layer, outer *Node) []*Parameter {
 		of := subject{"input", e.Name()}
 		input := b.parameter(e, source.scope, of)
 		v, isGiven := given.nearest(e.Name())
-		if !isGiven {
+		// In a topology that Unfurl would nest, an input keeps its default.
+		if !isGiven || outer != nil && input.HasDefault && outer.Type.topology == nil {
 			v.raw = input.Default
 		}
 		if !isGiven && v.raw.IsNull() && input.Required && outer == nil {
@@ -125,56 +132,4 @@ func (b *builder) topologyOutputs(source layer) []*Parameter {
 		outputs = append(outputs, output)
 	}
 	return outputs
-}
-
-// checkCycles refuses requirements that lead back to where they start, since
-// none of those nodes could be deployed first.
-func (r *report) checkCycles(t *Topology) {
-	targets := func(n *Node) []*Node {
-		var targets []*Node
-		for _, req := range n.Requirements {
-			if req.Target != nil && req.Target.Topology == t {
-				targets = append(targets, req.Target)
-			}
-		}
-		return targets
-	}
-	for _, cycle := range cycles(t.Nodes, targets) {
-		last := cycle[len(cycle)-1]
-		closing := find(last.Requirements, func(req *Requirement) bool { return req.Target == cycle[0] })
-		r.diags.Add(diag.Errorf(closing.Pos, "requirements form a cycle: %s", asCycle(nodeNames(cycle))).
-			WithHint(fmt.Sprintf("remove one of them, such as %q of %s", closing.Name, last.subject())))
-	}
-}
-
-// cycles returns a path around each of the first few cycles of a graph.
-func cycles[T comparable](vertices []T, next func(T) []T) [][]T {
-	const (
-		most     = 10
-		finished = -1
-	)
-	var (
-		found [][]T
-		path  []T
-		visit func(T)
-	)
-	depth := make(map[T]int, len(vertices)) // 1 + the index in path
-	visit = func(v T) {
-		path = append(path, v)
-		depth[v] = len(path)
-		for _, w := range next(v) {
-			if d := depth[w]; d == 0 {
-				visit(w)
-			} else if d != finished && len(found) < most {
-				found = append(found, slices.Clone(path[d-1:]))
-			}
-		}
-		path, depth[v] = path[:len(path)-1], finished
-	}
-	for _, v := range vertices {
-		if depth[v] == 0 {
-			visit(v)
-		}
-	}
-	return found
 }

@@ -58,6 +58,7 @@ type Type struct {
 
 	simple       *Definition // of a data type that refines a primitive one
 	validTargets []*Type     // of a relationship type
+	topology     *layer      // of a node type that is an imported topology
 }
 
 // Is reports whether t is, or derives from, the type of that name. The name may

@@ -13,6 +13,7 @@ import (
 type view struct {
 	topology *Topology
 	world    *eval.World
+	byType   map[string][]*Node
 	reading  []propertyOf // being evaluated, to stop one that needs itself
 }
 
@@ -22,7 +23,7 @@ type propertyOf struct {
 }
 
 func newView(ctx context.Context, t *Topology) *view {
-	v := &view{topology: t}
+	v := &view{topology: t, byType: map[string][]*Node{}}
 	v.world = &eval.World{Context: ctx, Funcs: map[string]eval.Func{
 		"get_nodes_of_type": v.nodesOfType,
 		"get_input":         v.input,
@@ -41,7 +42,12 @@ func (v *view) nodesOfType(c eval.Call) (value.Value, error) {
 }
 
 func (v *view) ofType(name string) []*Node {
-	return filter(v.topology.Nodes, func(n *Node) bool { return n.Type.Is(name) })
+	nodes, known := v.byType[name]
+	if !known {
+		nodes = filter(v.topology.Nodes, func(n *Node) bool { return n.Type.Is(name) })
+		v.byType[name] = nodes
+	}
+	return nodes
 }
 
 func (v *view) input(c eval.Call) (value.Value, error) {

@@ -124,16 +124,17 @@ func (f *Files) parsePrivate(name string, data []byte, secret bool) (_ parsedFil
 // markSensitive marks each scalar, and not the maps around them, which merge
 // with those of other files. Merge directives and vault ids are no secret.
 func markSensitive(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.KindNull:
+	switch {
+	case v.IsNull():
 		return v
-	case value.KindList:
+	case eval.IsExpression(v):
+	case v.Kind() == value.KindList:
 		items := make([]value.Value, len(v.Items()))
 		for i, item := range v.Items() {
 			items[i] = markSensitive(item)
 		}
 		return value.List(items...).PlacedAs(v)
-	case value.KindMap:
+	case v.Kind() == value.KindMap:
 		marked := value.NewMap(v.Map().Len())
 		for _, e := range v.Map().Entries() {
 			if !isDirective(e.Name()) {

@@ -43,7 +43,7 @@ type Environment struct {
 	LFSLock LFSLock
 	// CloudMaps holds the settings of cloud maps and their hosts.
 	CloudMaps value.Value
-	// Raw is the whole merged map.
+	// Raw is the whole merged map, with its "secrets" marked sensitive.
 	Raw value.Value
 }
 
@@ -126,6 +126,10 @@ func (m *Manifest) environment(name string, own value.Value) (Environment, error
 		return Environment{}, err
 	}
 	connections, err := m.followAliases(raw, "connections")
+	shown := raw
+	if secrets, ok := raw.Map().Get("secrets"); ok {
+		shown = raw.Map().Clone().Set("secrets", secrets.AsSensitive()).Value()
+	}
 	sealed := m.workspace.config.Sealed
 	lock := func(key string) string { return cmp.Or(text(own.Get("lfs_lock", key)), text(raw.Get("lfs_lock", key))) }
 	return Environment{
@@ -140,7 +144,7 @@ func (m *Manifest) environment(name string, own value.Value) (Environment, error
 		DeploymentBlueprint: text(raw.Get("deployment_blueprint")),
 		LFSLock:             LFSLock{Mode: cmp.Or(lock("lock"), "no"), Name: lock("name"), URL: lock("url")},
 		CloudMaps:           raw.Get("cloudmaps"),
-		Raw:                 raw,
+		Raw:                 shown,
 	}, err
 }
 

@@ -274,6 +274,12 @@ func (f *Files) isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
+// exists records nothing, lest all that a folder holds seem to be an input.
+func (f *Files) exists(name string) bool {
+	p, err := f.follow(name)
+	return err == nil && exists(p)
+}
+
 // Inputs returns, sorted, the paths of the repository that have been asked
 // for, whether or not they exist. A folder that counts with all that it holds
 // ends in "/".

@@ -61,7 +61,7 @@ spec:
 	want := []string{
 		"blueprint/inputs.yaml", "blueprint/template.yaml", "blueprint/types.py",
 		"ensemble/.unfurl/unfurl.yaml", ensemblePath, "ensemble/later.py", "ensemble/later.yaml", "ensemble/unfurl.yaml",
-		"settings.yaml", "shared", "shared/gold.yaml", "shared/near.yaml", "unfurl.yaml",
+		"settings.yaml", "shared/gold.yaml", "shared/near.yaml", "unfurl.yaml",
 	}
 	if got := m.Files.Inputs(); !slices.Equal(got, want) {
 		t.Errorf("Inputs() = %v\nwant %v", got, want)
@@ -198,4 +198,11 @@ func TestObjectID(t *testing.T) {
 		}
 	}
 	wantInputs(t, m, "module/")
+}
+
+func TestAFailedLoadTellsWhatItRead(t *testing.T) {
+	_, err := tryLoad(t, project.Config{FS: inMemory(files{ensemblePath: ensembleHead + "+include: ../shared/spec.yaml"})})
+	if failure, ok := errors.AsType[*project.LoadError](err); !ok || !slices.Contains(failure.Inputs, "shared/spec.yaml") || !diag.Is(err) {
+		t.Errorf("Load() gives %#v", err)
+	}
 }

@@ -78,11 +78,28 @@ type Manifest struct {
 	notes   diag.List
 }
 
-// Load reads the ensemble whose file is at name. Mistakes in the user's files
-// are diagnostics; if one needs Python, the error wraps an eval.PythonError.
+// LoadError is the failure of [Workspace.Load].
+type LoadError struct {
+	// Err holds the diagnostics, and an eval.PythonError if a file needs Python.
+	Err error
+	// Inputs is [Files.Inputs] as far as loading got: a change to any may mend it.
+	Inputs []string
+}
+
+func (e *LoadError) Error() string { return e.Err.Error() }
+
+// Unwrap returns e.Err.
+func (e *LoadError) Unwrap() error { return e.Err }
+
+// Load reads the ensemble whose file is at name. Any error is a [LoadError].
 // The context also governs later reads through [Manifest.Files].
 func (w *Workspace) Load(ctx context.Context, name string, o Options) (*Manifest, error) {
-	return w.load(ctx, w.newFiles(ctx), path.Clean(name), o, nil)
+	f := w.newFiles(ctx)
+	m, err := w.load(ctx, f, path.Clean(name), o, nil)
+	if err != nil {
+		return nil, &LoadError{Err: err, Inputs: f.Inputs()}
+	}
+	return m, nil
 }
 
 func (w *Workspace) load(ctx context.Context, f *Files, name string, o Options, importer *Manifest) (*Manifest, error) {

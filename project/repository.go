@@ -201,7 +201,7 @@ func (m *Manifest) folder(address string, pos diag.Pos) (string, error) {
 		return m.mountFolder(cmp.Or(m.workspace.expandUser(dir), dir))
 	}
 	base := path.Dir(pos.File)
-	if pos.File == "" || !m.Files.isDir(path.Join(base, dir)) && m.Files.isDir(path.Join(m.Dir, dir)) {
+	if pos.File == "" || base != m.Dir && !m.Files.exists(path.Join(base, dir)) && m.Files.exists(path.Join(m.Dir, dir)) {
 		base = m.Dir
 	}
 	from := m.Files.placeOf(base)

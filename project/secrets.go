@@ -3,7 +3,6 @@ package project
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -253,14 +253,8 @@ func encryptFile(keys *vault.Keyring, name string, data []byte) ([]byte, error) 
 	if vault.IsEncrypted(data) {
 		return data, nil
 	}
-	if isQuotedInVault(name) {
-		var quoted strings.Builder // a JSON string is a YAML one too
-		encoder := json.NewEncoder(&quoted)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(string(data)); err != nil {
-			return nil, err
-		}
-		data = []byte(quoted.String())
+	if isQuotedInVault(name) && utf8.Valid(data) {
+		data = strconv.AppendQuoteToASCII(nil, string(data)) // YAML has all of Go's escapes
 	}
 	return keys.Encrypt(data)
 }

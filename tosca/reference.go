@@ -93,13 +93,22 @@ func (m *matcher) bindNamed(p *place, target *Node, pos diag.Pos) {
 	capability := d.capabilityOn(target)
 	if wanted := d.typeLacked(target); wanted != nil {
 		misfit := diag.Errorf(pos, "%s needs a node of type %s, but %q is of type %s", p, wanted.Name, target.Name, target.TypeName)
-		m.misfit(misfit.WithHint(m.candidatesHint(p)), capability != nil && m.isDeployed(p.source, p.name, target))
+		tolerated := wanted == d.declaredType && p.isBuiltin() || m.isDeployed(p.source, p.name, target)
+		m.misfit(misfit.WithHint(m.candidatesHint(p)), capability != nil && tolerated)
 	} else if capability == nil {
 		m.errorf(pos, m.candidatesHint(p), "%s needs %s, which %q lacks", p, d.describeCapability(), target.Name)
 	}
 	if capability != nil {
 		m.bind(p, target, capability, pos)
 	}
+}
+
+// isBuiltin reports whether a built-in type gave the requirement its node type.
+// Ensembles written for Unfurl commonly go by the capability alone there, as when
+// a Database is hosted on a Compute.
+func (p *place) isBuiltin() bool {
+	ref, found := p.declared.nearest("node")
+	return found && ref.scope.pkg == builtinRepository
 }
 
 func (m *matcher) isDeployed(source *Node, requirement string, target *Node) bool {

@@ -47,3 +47,6 @@ topology_template:
     chicken: {type: Part, requirements: [dependency: egg]}
     egg: {type: Part, requirements: [dependency: nest]}
     nest: {type: Part, requirements: [dependency: chicken]}
+    vm: {type: Compute}
+    off-label: {type: tosca.nodes.Database, requirements: [host: vm]}
+    unhostable: {type: tosca.nodes.Database, requirements: [host: cache]}

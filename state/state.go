@@ -67,3 +67,13 @@ func (s *State) LastJobID() ChangeID {
 	}
 	return s.LastJob.ID
 }
+
+// IsOutput reports whether a file or folder of that name, beside an ensemble's
+// file, is one that jobs write.
+func IsOutput(name string) bool {
+	switch name {
+	case DefaultJobsLog, "changes", "jobs", "active", "planned", "previous", "failed":
+		return true
+	}
+	return false
+}

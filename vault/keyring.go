@@ -117,3 +117,28 @@ func (r *Keyring) derive(password string, salt []byte) (keys, error) {
 	}
 	return k, err
 }
+
+// MAC returns a keyed digest of data, by which a holder of the first password
+// can tell that secrets have changed. It is nil if there is no password.
+func (r *Keyring) MAC(data []byte) []byte {
+	if r.Empty() {
+		return nil
+	}
+	k, err := r.derive(r.keys[0].Password, []byte("tutti digest of secrets, version 1"))
+	if err != nil {
+		return nil
+	}
+	return k.sign(data)
+}
+
+// Passwords returns the passwords, so that a log can mask them.
+func (r *Keyring) Passwords() []string {
+	if r == nil {
+		return nil
+	}
+	passwords := make([]string, len(r.keys))
+	for i, key := range r.keys {
+		passwords[i] = key.Password
+	}
+	return passwords
+}

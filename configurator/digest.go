@@ -1,0 +1,161 @@
+package configurator
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // Unfurl's format
+	"encoding/hex"
+	"hash"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// This file is Unfurl's digest of a task, by which either tool can tell what
+// the other deployed. tutti's own is in summary.go.
+
+// allInputsKey stands for every input of the topology, if a task read any.
+const allInputsKey = "::root::inputs"
+
+func (t *Task) isDigested(in *input) bool {
+	return in.err == nil && !isLate(in.name) && !slices.Contains(t.traits.Undigested, in.name)
+}
+
+func isDigested(read *topology.Read) bool {
+	return read.IsInput() || !read.Instance.Template.Metadata.Value().Get("exclude-from-configuration").Truthy()
+}
+
+// unfurlDigest returns the keys and the SHA-1 of all that the task has read.
+func (t *Task) unfurlDigest() (keys []string, digest string) {
+	sum := sha1.New() //nolint:gosec // Unfurl's format
+	add := func(key string, v value.Value) {
+		if !v.Marks().Secret() && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+			writeAsUnfurl(sum, v)
+		}
+	}
+	for _, in := range t.read {
+		if t.isDigested(in) {
+			add(in.name, in.value)
+		}
+	}
+	for _, read := range t.reader.Reads() {
+		switch {
+		case read.IsInput():
+			if inputs, err := t.allInputs(); err == nil {
+				add(allInputsKey, inputs)
+			}
+		case isDigested(read) && read.Instance.Kind != topology.Artifact:
+			add(read.Key(), read.Value)
+		}
+	}
+	if len(keys) == 0 {
+		return nil, ""
+	}
+	return keys, hex.EncodeToString(sum.Sum(nil))
+}
+
+// allInputs reads the topology's inputs apart, so that they are not the task's reads.
+func (t *Task) allInputs() (value.Value, error) {
+	reader := t.Target.Topology().NewReader(topology.ReaderConfig{Mode: t.setting.Mode, Pending: t.setting.Pending})
+	return reader.Inputs(t.Target)
+}
+
+// compareAsUnfurl evaluates the keys of a record that Unfurl wrote.
+func (t *Task) compareAsUnfurl(last *state.Task) Comparison {
+	if len(last.DigestKeys) == 0 {
+		return Comparison{}
+	}
+	sum := sha1.New() //nolint:gosec // Unfurl's format
+	var marks value.Marks
+	for _, key := range last.DigestKeys {
+		v, found, err := t.reread(key)
+		if !found || err != nil {
+			return Comparison{Changed: true}
+		}
+		marks = marks.Union(writeAsUnfurl(sum, v))
+	}
+	if marks.Unknown() {
+		return Comparison{Waits: marks.Waits}
+	}
+	return Comparison{Changed: hex.EncodeToString(sum.Sum(nil)) != last.DigestValue}
+}
+
+// reread evaluates a key of a digest: an input's name, or an expression.
+func (t *Task) reread(key string) (v value.Value, found bool, err error) {
+	switch {
+	case key == allInputsKey:
+		v, err = t.allInputs()
+		return v, true, err
+	case !strings.Contains(key, "::"):
+		return t.input(key)
+	}
+	owner, name, _ := cutLast(key, "::")
+	for _, read := range t.reader.Reads() {
+		if read.Name == name && !read.IsInput() && read.Instance.Key() == owner {
+			return read.Value, true, nil
+		}
+	}
+	matches, err := t.scope.Matches(value.String(key))
+	if len(matches) == 0 {
+		return value.Null, false, err
+	}
+	return matches[0], true, err
+}
+
+func cutLast(s, separator string) (before, after string, found bool) {
+	if i := strings.LastIndex(s, separator); i >= 0 {
+		return s[:i], s[i+len(separator):], true
+	}
+	return s, "", false
+}
+
+// writeAsUnfurl writes the bytes of a value with nothing between its parts, and
+// returns the marks of those that are unknown.
+func writeAsUnfurl(w hash.Hash, v value.Value) (marks value.Marks) {
+	if v.Marks().Secret() {
+		_, _ = io.WriteString(w, value.Redacted)
+		return marks
+	}
+	marks = v.Marks()
+	switch v.Kind() {
+	case value.KindNull:
+	case value.KindBool:
+		_, _ = io.WriteString(w, strings.ToLower(v.Text()))
+	case value.KindBytes:
+		data, _ := v.AsBytes()
+		_, _ = w.Write(data)
+	case value.KindList:
+		for _, item := range v.Items() {
+			marks = marks.Union(writeAsUnfurl(w, item))
+		}
+	case value.KindMap:
+		for _, e := range sortedEntries(v) {
+			_, _ = io.WriteString(w, e.Name())
+			marks = marks.Union(writeAsUnfurl(w, e.Value))
+		}
+	case value.KindObject:
+		return marks.Union(writeAsUnfurl(w, digestedForm(v)))
+	default:
+		_, _ = io.WriteString(w, v.Text())
+	}
+	return marks
+}
+
+func sortedEntries(v value.Value) []value.Entry {
+	return slices.SortedFunc(slices.Values(v.Map().Entries()), func(a, b value.Entry) int { return cmp.Compare(a.Name(), b.Name()) })
+}
+
+// digestedForm returns what a digest takes for an object.
+func digestedForm(v value.Value) value.Value {
+	object, _ := v.AsObject()
+	if digested, ok := object.(value.Digested); ok {
+		if form, err := digested.Digested(); err == nil {
+			return form
+		}
+	}
+	return object.Plain()
+}

@@ -1,0 +1,203 @@
+package configurator
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// A "name" here is a slash-separated path from the root of the repository, as
+// in [Task.Files].
+
+// Files returns the repository, with the packages that the ensemble uses.
+func (t *Task) Files() fs.FS { return t.Target.Topology().Manifest.Files }
+
+// Abs returns the absolute path of a name. In a sealed plan it is a stand-in.
+func (t *Task) Abs(name string) string { return t.Target.Topology().World(t.setting.Mode).Abs(name) }
+
+// NameOf returns the name of a file that is given absolutely, or from the folder
+// dir; ok is false if it is outside the repository and its packages.
+func (t *Task) NameOf(dir, file string) (name string, ok bool) {
+	if !path.IsAbs(file) {
+		name = path.Join(dir, file)
+		return name, fs.ValidPath(name)
+	}
+	if rest, sealed := strings.CutPrefix(path.Clean(file)+"/", eval.SealedRoot+"/"); sealed {
+		return path.Clean("./" + rest), true
+	}
+	return t.Target.Topology().Manifest.Files.Rel(file)
+}
+
+// ArtifactFile returns where the file of one of the operation's artifacts is:
+// a name, an absolute path or a URL.
+func (t *Task) ArtifactFile(a *topology.Instance) (string, error) {
+	defer t.lock()()
+	return t.reader.ArtifactPath(a)
+}
+
+// coveredFile is a file whose contents are part of what the task is.
+type coveredFile struct {
+	name   string
+	digest value.Value
+}
+
+// Cover makes the task's digest and fingerprint cover the contents of a file,
+// or of all in a folder, so that an edit runs the operation again. Call it
+// from Render.
+func (t *Task) Cover(name string) error {
+	files := t.Target.Topology().Manifest.Files
+	if wait, private := files.Private(name); private {
+		if wait.Kind == value.WaitSecret {
+			return nil // a changed secret reconfigures nothing
+		}
+		if t.setting.Mode == eval.Sealed {
+			t.covered = append(t.covered, coveredFile{name, value.Unknown(wait)})
+			return nil
+		}
+	}
+	return fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case file != name && t.isByProduct(file) && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir() || file != name && t.isByProduct(file):
+			return nil
+		}
+		data, err := files.ReadFile(file)
+		if err != nil && entry.Type()&fs.ModeSymlink != 0 {
+			return nil // a link to a folder, or to nowhere
+		}
+		t.covered = append(t.covered, coveredFile{file, value.String(fmt.Sprintf("%x", sha256.Sum256(data)))})
+		return err
+	})
+}
+
+// isByProduct reports whether jobs or their tools write a file, so that it
+// says nothing of what a task is.
+func (t *Task) isByProduct(name string) bool {
+	manifest := t.Target.Topology().Manifest
+	base := path.Base(name)
+	_, private := manifest.Files.Private(name)
+	return private || name == manifest.Path || strings.Contains(base, ".tfstate") ||
+		slices.Contains([]string{".git", ".terraform", ".secrets", "__pycache__"}, base) ||
+		path.Dir(name) == manifest.Dir && state.IsOutput(base)
+}
+
+// OnDisk returns a path at which a program can read a name. A package is
+// checked out for it, and a file of an older commit is copied.
+func (t *Task) OnDisk(ctx context.Context, name string) (string, error) {
+	ensemble := t.Target.Topology()
+	if t.setting.Job == nil {
+		return "", errNoJob
+	}
+	if !ensemble.Historic || strings.HasPrefix(name, "@") {
+		return ensemble.Manifest.Files.OnDisk(ctx, name)
+	}
+	root, err := os.MkdirTemp(ensemble.TempDir, "source-")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(root, filepath.FromSlash(name)), copyOut(t.Files(), name, root)
+}
+
+func copyOut(files fs.FS, name, root string) error {
+	return fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(files, file)
+		if err != nil {
+			return err
+		}
+		target := filepath.Join(root, filepath.FromSlash(file))
+		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+			return err
+		}
+		return os.WriteFile(target, data, 0o700)
+	})
+}
+
+// WorkFolder makes and returns a folder for the files of the target's tasks.
+// It lasts between jobs in one checkout, and git ignores it.
+func (t *Task) WorkFolder() (string, error) {
+	if t.setting.Job == nil {
+		return "", errNoJob
+	}
+	ensemble := t.Target.Topology()
+	root, err := os.OpenRoot(ensemble.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	name := ensemble.WorkDir(t.Target)
+	if err := root.MkdirAll(name, 0o700); err != nil {
+		return "", err
+	}
+	// The repository's own .gitignore may not know of the folder.
+	return t.Abs(name), root.WriteFile(path.Join(t.EnsembleDir(), "planned", ".gitignore"), []byte("*\n"), 0o644)
+}
+
+// Folder is a place for files that outlast a job, such as a tool's own state.
+type Folder string
+
+// The folders.
+const (
+	Artifacts Folder = "artifacts" // committed as they are
+	Secrets   Folder = "secrets"   // committed encrypted, if there is a vault password
+	Local     Folder = "local"     // never committed
+)
+
+func (t *Task) keptName(folder Folder, file string) string {
+	return path.Join(t.EnsembleDir(), "active", string(folder), t.Target.TemplateURI(), file)
+}
+
+// Kept returns a file that an earlier task of the target kept, or nil.
+func (t *Task) Kept(folder Folder, file string) ([]byte, error) {
+	if t.setting.Job == nil {
+		return nil, errNoJob
+	}
+	// The job has put secrets on disk, and a task of this job may have changed them.
+	root, err := os.OpenRoot(t.Target.Topology().Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	data, err := root.ReadFile(t.keptName(folder, file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Keep stores a file with the target's state. It is saved with the task's
+// record, even if the task then fails. In a dry run nothing is kept.
+func (t *Task) Keep(folder Folder, file string, data []byte) error {
+	if t.setting.Job == nil {
+		return errNoJob
+	}
+	if t.setting.DryRun {
+		return nil
+	}
+	kept := state.File{Path: t.keptName(folder, file), Data: data}
+	files := []state.File{kept}
+	if folder == Artifacts {
+		t.kept = append(t.kept, kept)
+	} else {
+		ignore := path.Join(t.EnsembleDir(), "active", string(folder), ".gitignore")
+		files = []state.File{{Path: ignore, Data: []byte("*\n")}, kept}
+	}
+	return state.WriteFiles(t.Target.Topology().Dir, files)
+}

@@ -1,0 +1,223 @@
+package configurator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// UpdateInstances changes instances, or adds them, as a map, a list of maps or
+// the YAML of either describes, in the form of the status. An entry without a
+// name is the target:
+//
+//   - attributes: {address: 10.0.0.7}
+//   - name: worker-1
+//     template: worker
+//     readyState: {local: ok}
+func (t *Task) UpdateInstances(updates value.Value) error {
+	defer t.lock()()
+	_, err := t.update(updates)
+	return err
+}
+
+// update also returns the status that was given to the target, if any.
+func (t *Task) update(updates value.Value) (state.Status, error) {
+	if text, ok := updates.AsString(); ok {
+		parsed, err := yamldoc.Parse("result", []byte(text), nil)
+		if err != nil && updates.IsSensitive() {
+			err = errors.New("it holds a secret, and is not shown")
+		}
+		if err != nil {
+			return "", diag.Errorf(updates.Pos(), "the text that updates instances is not YAML: %v", err)
+		}
+		updates = parsed.WithMarks(updates.Marks())
+	}
+	list := updates.Items()
+	switch updates.Kind() {
+	case value.KindMap:
+		list = []value.Value{updates}
+	case value.KindList, value.KindNull:
+	default:
+		return "", diag.Errorf(updates.Pos(), "updates of instances must be a map or a list, not a %s", updates.Kind())
+	}
+	before := t.Target.Local
+	said := false
+	for _, update := range list {
+		if update.Kind() != value.KindMap {
+			continue
+		}
+		if err := t.reader.Update(t.Target, update.WithMarks(updates.Marks())); err != nil {
+			return "", err
+		}
+		said = said || update.Map().Has("readyState") && !update.Map().Has("name")
+	}
+	if now := t.Target.Local; now != before || said && now == state.Degraded {
+		return now, nil
+	}
+	return "", nil
+}
+
+// Complete applies the inputs resultTemplate, outputsTemplate and done to what
+// a program left, and returns the task's outcome. The templates see vars and
+// "success"; done sees vars as "result".
+func (t *Task) Complete(result Result, failure error, vars *value.Map) (Result, error) {
+	defer t.lock()()
+	result.Data = vars.Value()
+	vars = vars.Clone().Set("success", value.Bool(failure == nil))
+	status, err := t.applyResultTemplate(vars)
+	result.Status = cmp.Or(status, result.Status)
+	if raw := t.rawInput(outputsTemplateInput); err == nil && !raw.IsNull() {
+		var outputs value.Value
+		if outputs, err = t.evaluate(raw, vars); err == nil {
+			result.Outputs, err = outputsOf(outputs.PlacedAs(raw))
+		}
+	}
+	failure = cmp.Or(failure, err)
+
+	done, err := t.evaluate(t.rawInput(doneInput), value.NewMap(5).
+		Set("success", value.Bool(failure == nil)).
+		Set("modified", [...]value.Value{Modified: value.Bool(true), Unmodified: value.Bool(false)}[result.Effect]).
+		Set("status", textOrNull(string(result.Status))).
+		Set("result", result.Data).
+		Set("outputs", result.Outputs.Value()))
+	if err != nil {
+		return result, cmp.Or(failure, err)
+	}
+	return ApplyDone(result, failure, done)
+}
+
+// ApplyResultTemplate evaluates the input resultTemplate with vars, and updates
+// instances by it. It returns the status that it gave the target, if any.
+func (t *Task) ApplyResultTemplate(vars *value.Map) (state.Status, error) {
+	defer t.lock()()
+	return t.applyResultTemplate(vars)
+}
+
+func (t *Task) applyResultTemplate(vars *value.Map) (state.Status, error) {
+	raw := t.rawInput(resultTemplateInput)
+	updates, err := t.evaluate(raw, vars)
+	if err != nil {
+		return "", err
+	}
+	return t.update(updates.PlacedAs(raw))
+}
+
+// ApplyDone returns an outcome as an evaluated input "done" corrects it: its
+// keys are success, modified, status, result and outputs.
+func ApplyDone(result Result, failure error, done value.Value) (Result, error) {
+	if !done.IsNull() && done.Kind() != value.KindMap {
+		return result, diag.Errorf(done.Pos(), `input "done" must be a map, not a %s`, done.Kind())
+	}
+	for _, key := range done.Map().Keys() {
+		v := done.Get(key)
+		var err error
+		switch {
+		case v.IsNull():
+		case key == "success" && v.Truthy():
+			failure = nil
+		case key == "success":
+			failure = cmp.Or(failure, errors.New(`input "done" says that it failed`))
+		case key == "modified" && v.Truthy():
+			result.Effect = Modified
+		case key == "modified":
+			result.Effect = Unmodified
+		case key == "status":
+			err = topology.SetEnum(&result.Status, v, "status", state.Statuses())
+		case key == "result":
+			result.Data = v
+		case key == "outputs":
+			result.Outputs, err = outputsOf(v)
+		default:
+			err = diag.Errorf(v.Pos(), `input "done" has no key %q`, key).
+				WithHint(diag.DidYouMean(key, []string{"success", "modified", "status", "result", "outputs"}))
+		}
+		if err != nil {
+			return result, err
+		}
+	}
+	return result, failure
+}
+
+// outputsOf returns the entries of a map, each with the map's marks.
+func outputsOf(v value.Value) (*value.Map, error) {
+	if !v.IsNull() && v.Kind() != value.KindMap {
+		return nil, diag.Errorf(v.Pos(), "outputs must be a map, not a %s", v.Kind())
+	}
+	outputs := value.NewMap(v.Map().Len())
+	for _, name := range v.Map().Keys() {
+		outputs.Set(name, v.Get(name))
+	}
+	return outputs, nil
+}
+
+func textOrNull(text string) value.Value {
+	if text == "" {
+		return value.Null
+	}
+	return value.String(text)
+}
+
+// storeOutputs sets the attributes that the operation's outputs are mapped to.
+func (t *Task) storeOutputs(result *Result, succeeded bool) error {
+	mapped := map[string]bool{}
+	for _, output := range t.Definition.Outputs {
+		v, found := result.Outputs.Get(output.Name)
+		if def := output.Definition; !found && def != nil && def.HasDefault {
+			v, found = def.Default, true
+		} else if !found && def != nil && def.Required && succeeded && result.Outputs.Len() > 0 {
+			return diag.Errorf(def.Pos, "required output %q is missing", output.Name)
+		}
+		if !found {
+			continue
+		}
+		if err := output.Definition.Check(output.Definition.Coerce(v)); err != nil {
+			return fmt.Errorf("output %q: %w", output.Name, err)
+		}
+		mapped[output.Name] = !output.Mapping.IsNull()
+		if err := t.storeOutput(result, output.Mapping, output.Definition.Coerce(v)); err != nil {
+			return err
+		}
+	}
+	for name, v := range result.Outputs.All() {
+		if t.Target.Template == nil || mapped[name] {
+			continue
+		}
+		def := t.Target.Template.Type.Attributes.Get(name)
+		if def != nil && (t.concerns(def, outputMatchKey) || t.concerns(def, t.traits.OutputKey)) {
+			if err := t.reader.Set(t.Target, name, v); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Task) storeOutput(result *Result, mapping, v value.Value) error {
+	switch name := mappedAttribute(mapping); {
+	case mapping.IsNull():
+		return nil
+	case name == "":
+		return diag.Errorf(mapping.Pos(), "an output is mapped to a name or to [SELF, name], not to %s", mapping)
+	case name == ".status":
+		return topology.SetEnum(&result.Status, v, "status", state.Statuses())
+	case name == ".state":
+		return topology.SetEnum(&t.Target.State, v, "node state", state.NodeStates())
+	default:
+		return t.reader.Set(t.Target, name, v)
+	}
+}
+
+// mappedAttribute returns the attribute that an output's mapping names, or "".
+func mappedAttribute(mapping value.Value) string {
+	if items := mapping.Items(); len(items) == 2 && items[0].Text() == "SELF" {
+		mapping = items[1]
+	}
+	name, _ := mapping.AsString()
+	return name
+}

@@ -1,0 +1,268 @@
+package configurator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Setting is the plan or job in which a task takes place. The engine fills it
+// in; a test of a configurator may too.
+type Setting struct {
+	Mode eval.Mode
+	// SpecOnly and Pending are as in [topology.ReaderConfig].
+	SpecOnly bool
+	Pending  func(i *topology.Instance, name string) (value.Wait, bool)
+	// Reason is why the task is planned, such as "add", and Workflow the job's.
+	Reason, Workflow string
+	DryRun           bool
+	// Verbosity is -1 for quiet, 0 by default, and higher for more detail.
+	Verbosity int
+	// Job is nil unless Mode is [eval.Job].
+	Job Job
+}
+
+// Job is what a running job does for its tasks.
+type Job interface {
+	// Locker guards the topology, which the job's tasks share.
+	sync.Locker
+	// Stream returns a new writer for the task's log, which masks secrets.
+	Stream(t *Task) io.WriteCloser
+	// HoldsSecret reports whether text has a secret in it.
+	HoldsSecret(text string) bool
+	// RunSubtask runs and records an operation on behalf of a task.
+	RunSubtask(ctx context.Context, parent *Task, o *Operation) (Result, error)
+}
+
+// Task is one run of an operation, as its configurator sees it. Its methods may
+// be called while other tasks run, but from one goroutine at a time. Instances
+// are shared between tasks: read them through the task, not directly.
+type Task struct {
+	*Operation
+	setting Setting
+	reader  *topology.Reader
+	scope   *eval.Scope
+
+	evaluated map[string]*input
+	read      []*input // in order
+	env       *eval.Env
+	envRules  value.Value
+	covered   []coveredFile
+	rendered  int // how many of the reader's reads were made by the end of Render
+	rendering []*input
+	watched   []state.Dependency
+	messages  []value.Value
+	kept      []state.File
+}
+
+// NewTask returns a task that has read nothing yet.
+func NewTask(o *Operation, s Setting) *Task {
+	t := &Task{Operation: o, setting: s, evaluated: map[string]*input{}}
+	t.reader = o.Target.Topology().NewReader(topology.ReaderConfig{
+		Mode: s.Mode, SpecOnly: s.SpecOnly, Pending: s.Pending, Env: t.environment,
+		Vars: func(i *topology.Instance) eval.Vars {
+			if i == o.Target || i == o.Artifact {
+				return t.variable
+			}
+			return nil
+		},
+	})
+	t.scope = t.reader.Scope(o.Target).WithBaseDir(t.SourceDir())
+	return t
+}
+
+// Render renders the task with its configurator. The engine calls it.
+func (t *Task) Render() (Rendering, error) {
+	rendering, err := t.configurator.Render(t)
+	defer t.lock()()
+	if err == nil && !rendering.Skip {
+		_, err = t.environment()
+	}
+	t.rendered, t.rendering = len(t.reader.Reads()), t.read[:len(t.read):len(t.read)]
+	return rendering, t.explain(err)
+}
+
+// Run runs the rendered task, and stores its outputs. The engine calls it.
+func (t *Task) Run(ctx context.Context, r Rendering) (result Result, err error) {
+	timeout, err := t.TimeLimit()
+	if err != nil {
+		return Result{Effect: Unmodified}, err
+	}
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+		defer cancel()
+	}
+	defer func() {
+		// A custom configurator's bug must not cost the job its record.
+		if p := recover(); p != nil {
+			result, err = Result{}, fmt.Errorf("configurator %s failed: %v", t.Class, p)
+		}
+	}()
+	result, err = t.configurator.Run(ctx, t, r)
+	defer t.lock()()
+	return result, cmp.Or(err, t.storeOutputs(&result, err == nil))
+}
+
+// explain makes a failure name the task and a place.
+func (t *Task) explain(err error) error {
+	var diags diag.List
+	diags.AddError(t.Pos(), err)
+	for n, d := range diags {
+		diags[n].Summary = fmt.Sprintf("%s of %q: %s", t.Name, t.Target.Label(), d.Summary)
+	}
+	return diags.Err()
+}
+
+func (t *Task) lock() (unlock func()) {
+	if t.setting.Job == nil {
+		return func() {}
+	}
+	t.setting.Job.Lock()
+	return t.setting.Job.Unlock
+}
+
+// Reason returns why the task was planned, such as "add" or "reconfigure".
+func (t *Task) Reason() string { return t.setting.Reason }
+
+// Workflow returns the name of the job's workflow, such as "deploy".
+func (t *Task) Workflow() string { return t.setting.Workflow }
+
+// DryRun reports whether the task must change nothing.
+func (t *Task) DryRun() bool { return t.setting.DryRun }
+
+// Verbosity returns -1 for a quiet job, 0 by default, and more for more detail.
+func (t *Task) Verbosity() int { return t.setting.Verbosity }
+
+// Title returns the task's name in records, such as "for add: Standard.create".
+func (t *Task) Title() string {
+	return "for " + t.setting.Reason + ": " + t.Interface + "." + t.Name
+}
+
+// Condition returns the target's status and state as they are now.
+func (t *Task) Condition() state.Condition {
+	defer t.lock()()
+	return t.Target.Condition
+}
+
+// SourceDir returns the folder, in the repository, of the file that defines
+// the operation.
+func (t *Task) SourceDir() string {
+	pos := t.Pos()
+	if t.Artifact != nil && !t.Artifact.Artifact.File.Pos().IsZero() && t.Artifact.Template.Type.Package != "unfurl" {
+		pos = t.Artifact.Artifact.File.Pos()
+	}
+	if pos.IsZero() {
+		return t.EnsembleDir()
+	}
+	return path.Dir(pos.File)
+}
+
+// EnsembleDir returns the ensemble's folder in the repository, where commands run.
+func (t *Task) EnsembleDir() string { return t.Target.Topology().Manifest.Dir }
+
+// TimeLimit returns the operation's timeout, or zero.
+func (t *Task) TimeLimit() (time.Duration, error) {
+	raw := t.Definition.Implementation.Timeout
+	if raw.IsNull() {
+		return t.Timeout, nil
+	}
+	v, err := t.Evaluate(raw, nil)
+	if err != nil || v.IsUnknown() || v.IsNull() {
+		return t.Timeout, err
+	}
+	seconds, ok := v.AsFloat()
+	if !ok || seconds < 0 {
+		return 0, diag.Errorf(raw.Pos(), "timeout must be a number of seconds, not %q", v)
+	}
+	own := time.Duration(seconds * float64(time.Second))
+	if t.Timeout > 0 && (own == 0 || t.Timeout < own) {
+		return t.Timeout, nil
+	}
+	return own, nil
+}
+
+// Evaluate evaluates the expressions and templates in raw as an input would be,
+// with further variables, which may be nil.
+func (t *Task) Evaluate(raw value.Value, vars *value.Map) (value.Value, error) {
+	defer t.lock()()
+	return t.evaluate(raw, vars)
+}
+
+func (t *Task) evaluate(raw value.Value, vars *value.Map) (value.Value, error) {
+	scope := t.scope
+	if vars.Len() > 0 {
+		scope = scope.WithValues(vars)
+	}
+	return scope.Resolve(raw)
+}
+
+// Query runs a path expression, such as ".targets::db::port", from the target.
+func (t *Task) Query(expression string) (value.Value, error) {
+	defer t.lock()()
+	return t.scope.Query(expression)
+}
+
+// Get returns a property or an attribute of an instance, or null.
+func (t *Task) Get(i *topology.Instance, name string) (value.Value, error) {
+	defer t.lock()()
+	v, _, err := t.reader.Get(i, name)
+	return v, err
+}
+
+// Set sets an attribute of the target. Mark a secret with
+// [value.Value.AsSensitive], and it is masked in logs and saved encrypted.
+func (t *Task) Set(name string, v value.Value) error {
+	defer t.lock()()
+	return t.reader.Set(t.Target, name, v)
+}
+
+// AddDependency makes the task's digest cover what an expression reads, and
+// notes it in the task's record under a name.
+func (t *Task) AddDependency(name, expression string) (value.Value, error) {
+	v, err := t.Query(expression)
+	if err == nil {
+		t.watched = append(t.watched, state.Dependency{Ref: expression, Name: name, Expected: v.Plain(), Required: true})
+	}
+	return v, err
+}
+
+// AddMessage adds a remark to the task's record.
+func (t *Task) AddMessage(message value.Value) { t.messages = append(t.messages, message.Plain()) }
+
+// Logf writes a line to the job's log, with secrets masked. In a plan it does nothing.
+func (t *Task) Logf(format string, args ...any) {
+	if t.setting.Job != nil {
+		log := t.setting.Job.Stream(t)
+		fmt.Fprintf(log, format+"\n", args...)
+		log.Close()
+	}
+}
+
+// Subtask returns an operation of an instance for [Rendering.Subtasks], or nil
+// if it has no such operation.
+func (t *Task) Subtask(target *topology.Instance, c Call) (*Operation, error) {
+	defer t.lock()()
+	return t.registry.Find(target, c)
+}
+
+// RunSubtask runs one of the rendering's subtasks, which gets its own record.
+func (t *Task) RunSubtask(ctx context.Context, o *Operation) (Result, error) {
+	if t.setting.Job == nil {
+		return Result{}, errNoJob
+	}
+	return t.setting.Job.RunSubtask(ctx, t, o)
+}
+
+// Reader returns what the task reads and writes through, for the engine.
+func (t *Task) Reader() *topology.Reader { return t.reader }

@@ -1,0 +1,275 @@
+package topology
+
+import (
+	"fmt"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/tosca"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// ReaderConfig says how a [Reader] evaluates.
+type ReaderConfig struct {
+	Mode eval.Mode
+	// SpecOnly ignores the recorded status: every attribute is unknown.
+	SpecOnly bool
+	// Pending, if set, is asked before each read whether a task is yet to set
+	// that member, which is then unknown.
+	Pending func(i *Instance, name string) (value.Wait, bool)
+	// Env, if set, replaces the ensemble's environment variables.
+	Env func() (*eval.Env, error)
+	// Vars, if set, gives further variables for the members of an instance.
+	Vars func(i *Instance) eval.Vars
+}
+
+// Reader evaluates the members of instances, each once, and remembers which
+// were read and written. A task has its own.
+type Reader struct {
+	config   ReaderConfig
+	topology *Topology
+	reads    []*Read
+	cache    map[member]*Read
+	writes   []Write
+	touched  []*Instance
+}
+
+type member struct {
+	instance *Instance
+	name     string
+}
+
+// Read is a property, an attribute or a topology input that was read.
+type Read struct {
+	// Instance is a Root for an input.
+	Instance *Instance
+	Name     string
+	// Value is the latest, and Raw is what the spec says, if it says anything.
+	Value, Raw value.Value
+	// Live is true for an attribute, which tasks set, and false for a property.
+	Live bool
+
+	err        error
+	evaluating bool
+}
+
+// IsInput reports whether an input of the topology was read.
+func (r *Read) IsInput() bool { return r.Instance.Kind == Root }
+
+// Key returns the expression that reads the value again.
+func (r *Read) Key() string {
+	if r.IsInput() {
+		return "::root::inputs::" + r.Name
+	}
+	return r.Instance.Key() + "::" + r.Name
+}
+
+// Write is an attribute that was set.
+type Write struct {
+	Instance *Instance
+	Name     string
+	Value    value.Value
+	// Changed is false if it had that value already.
+	Changed bool
+}
+
+// Key returns the expression that reads the attribute.
+func (w Write) Key() string { return w.Instance.Key() + "::" + w.Name }
+
+// NewReader returns a reader that has read nothing yet.
+func (t *Topology) NewReader(c ReaderConfig) *Reader {
+	return &Reader{config: c, topology: t, cache: map[member]*Read{}}
+}
+
+// Reads returns what was read without error, in order.
+func (r *Reader) Reads() []*Read { return r.reads }
+
+// Writes returns the attributes that were set, in order.
+func (r *Reader) Writes() []Write { return r.writes }
+
+// Touched returns the instances whose record the reader has changed.
+func (r *Reader) Touched() []*Instance { return r.touched }
+
+// Object returns i as expressions see it.
+func (r *Reader) Object(i *Instance) value.Value {
+	if i == nil {
+		return value.Null
+	}
+	return value.FromObject(view{reader: r, instance: i})
+}
+
+// InstanceOf returns the instance that a value stands for, or nil.
+func InstanceOf(v value.Value) *Instance {
+	o, _ := v.AsObject()
+	if v, ok := o.(view); ok {
+		return v.instance
+	}
+	return nil
+}
+
+// Scope returns the scope in which i's own expressions are evaluated.
+func (r *Reader) Scope(i *Instance) *eval.Scope { return r.scope(view{reader: r, instance: i}) }
+
+func (r *Reader) scope(self view) *eval.Scope {
+	i := self.instance
+	env := r.config.Env
+	if env == nil || i.topology != r.topology {
+		env = func() (*eval.Env, error) { return i.topology.Env(r.config.Mode) }
+	}
+	scope := i.topology.World(r.config.Mode).Scope().WithSelf(self).WithHost(r).WithLazyEnv(env).
+		WithVars(func(name string) (value.Value, bool, error) {
+			switch name {
+			case "NODES":
+				return value.FromObject(nodeList{r, i.root}), true, nil
+			case "TOPOLOGY", "ROOT":
+				return r.Object(i.root), true, nil
+			}
+			return value.Null, false, nil
+		})
+	if r.config.Vars != nil {
+		if vars := r.config.Vars(i); vars != nil {
+			scope = scope.WithVars(vars)
+		}
+	}
+	return scope
+}
+
+// Get returns a property or an attribute of i.
+func (r *Reader) Get(i *Instance, name string) (v value.Value, found bool, err error) {
+	if i.shadow != nil {
+		return r.Get(i.shadow, name)
+	}
+	if read := r.cache[member{i, name}]; read != nil {
+		return r.cached(read)
+	}
+	read := &Read{Instance: i, Name: name}
+	stored, inSpec := r.source(read)
+	if wait, ok := r.waitFor(read, inSpec); ok {
+		read.Live = true
+		return r.remember(read, func() (value.Value, error) { return value.Unknown(wait), nil })
+	}
+	switch {
+	case stored != nil:
+		return r.remember(read, func() (value.Value, error) { return r.revive(read, *stored) })
+	case inSpec:
+		return r.remember(read, func() (value.Value, error) { return r.evaluate(read, r.Scope(r.authorOf(read))) })
+	}
+	return value.Null, false, nil
+}
+
+// source fills in what the spec says of a member, and returns what is stored.
+func (r *Reader) source(read *Read) (stored *value.Value, inSpec bool) {
+	i := read.Instance
+	if i.Template != nil {
+		if read.Raw, inSpec = i.Template.Properties.Get(read.Name); inSpec {
+			read.Live = i.Template.Attributes.Has(read.Name) && !i.Template.Raw.Get("properties").Map().Has(read.Name)
+		} else {
+			read.Raw, inSpec = i.Template.Attributes.Get(read.Name)
+			read.Live = i.Kind != Artifact
+		}
+	}
+	if v, ok := i.attributes.Get(read.Name); ok && !r.config.SpecOnly {
+		read.Live = true
+		return &v, inSpec
+	}
+	return nil, inSpec
+}
+
+func (r *Reader) waitFor(read *Read, inSpec bool) (value.Wait, bool) {
+	if r.config.Pending != nil {
+		if wait, ok := r.config.Pending(read.Instance, read.Name); ok {
+			return wait, true
+		}
+	}
+	if r.config.SpecOnly && (inSpec && read.Live || !inSpec && read.Instance.declared) {
+		return value.Wait{Kind: value.WaitAttribute, Name: read.Instance.Label() + " is deployed"}, true
+	}
+	return value.Wait{}, false
+}
+
+// authorOf returns the instance in whose scope a member is evaluated: its own,
+// unless the node that it stands in for gave it the value.
+func (r *Reader) authorOf(read *Read) *Instance {
+	i := read.Instance
+	if outer := i.root.outer; outer != nil && outer.shadow == i && outer.Template.Raw.Get("properties").Map().Has(read.Name) {
+		return outer
+	}
+	return i
+}
+
+func (r *Reader) cached(read *Read) (value.Value, bool, error) {
+	if !read.evaluating {
+		return read.Value, true, read.err
+	}
+	if read.Raw.Kind() == value.KindMap && !eval.IsExpression(read.Raw) {
+		// One entry of a map may refer to another.
+		return value.FromObject(r.Scope(read.Instance).Lazy(read.Raw)), true, nil
+	}
+	return value.Null, true, diag.Errorf(read.Raw.Pos(), "%s depends on itself", read.describe()).
+		WithHint("to build on the type's default, read it through .super")
+}
+
+func (r *Reader) remember(read *Read, evaluate func() (value.Value, error)) (value.Value, bool, error) {
+	r.cache[member{read.Instance, read.Name}] = read
+	read.evaluating = true
+	read.Value, read.err = evaluate()
+	read.evaluating = false
+	if read.err == nil {
+		r.reads = append(r.reads, read)
+		r.topology.noteSecrets(read.Value)
+	}
+	return read.Value, true, read.err
+}
+
+func (r *Reader) evaluate(read *Read, scope *eval.Scope) (value.Value, error) {
+	def := read.definition()
+	transform := value.Null
+	if def != nil {
+		transform, _ = def.Metadata.Get("transform")
+	}
+	if !read.IsInput() && transform.IsNull() && eval.IsConstant(read.Raw) {
+		return read.Raw, nil
+	}
+	v, err := scope.Resolve(read.Raw)
+	if err == nil && !transform.IsNull() && !v.IsNull() {
+		v, err = scope.WithValues(value.NewMap(1).Set("value", v)).Resolve(transform)
+	}
+	if err != nil {
+		return value.Null, err
+	}
+	if def != nil && def.Type == "list" && v.Kind() != value.KindList && !v.IsNull() && !v.IsUnknown() && eval.IsExpression(read.Raw) {
+		v = value.List(v) // an expression with one match gives the match itself
+	}
+	if v.IsNull() {
+		if def != nil && def.Required && !def.HasDefault && !read.Live && !read.IsInput() {
+			return v, diag.Errorf(read.Raw.Pos(), "%s is required, but its expression gives null", read.describe())
+		}
+		return v, nil
+	}
+	v = def.Coerce(v.PlacedAs(read.Raw))
+	return v, def.Check(v)
+}
+
+func (r *Read) definition() *tosca.Definition {
+	if !r.IsInput() {
+		return r.Instance.Template.Definition(r.Name)
+	}
+	if input := r.Instance.model.Input(r.Name); input != nil {
+		return input.Definition
+	}
+	return nil
+}
+
+func (r *Read) describe() string {
+	if r.IsInput() {
+		return fmt.Sprintf("input %q", r.Name)
+	}
+	return fmt.Sprintf("property %q of %q", r.Name, r.Instance.Label())
+}
+
+// noteSecrets reports each sensitive part of v.
+func (t *Topology) noteSecrets(v value.Value) {
+	if t.OnSecret != nil && v.DeepMarks().Sensitive {
+		t.OnSecret(v)
+	}
+}

@@ -1,0 +1,127 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/tosca"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Update changes an instance, or adds a node, as an evaluated map in the form
+// of the status describes. Its "name" is that of a node, HOST, or by default
+// SELF, which is self.
+func (r *Reader) Update(self *Instance, spec value.Value) error {
+	name := cmp.Or(textOf(spec.Get("name")), "SELF")
+	i := self.Relative(name)
+	if i == nil {
+		var err error
+		if i, err = r.topology.add(self, name, spec); err != nil {
+			return err
+		}
+	}
+	if i.shadow != nil || i.topology != r.topology {
+		return fmt.Errorf("cannot update %q, which is read-only here", name)
+	}
+	i.Owner().Adopt()
+	r.touch(i)
+	if err := i.applyFlags(spec); err != nil {
+		return err
+	}
+	attributes := spec.Get("attributes")
+	if !attributes.IsNull() && attributes.Kind() != value.KindMap {
+		return diag.Errorf(attributes.Pos(), `"attributes" must be a map, not a %s`, attributes.Kind())
+	}
+	for _, key := range attributes.Map().Keys() {
+		if err := r.Set(i, key, attributes.Get(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Relative returns the instance that an operation of i calls by a name or by a
+// keyword such as HOST, or nil.
+func (i *Instance) Relative(name string) *Instance {
+	switch name {
+	case "SELF", ".self":
+		return i
+	case "HOST":
+		return cmp.Or(i.Parent, i)
+	case "SOURCE":
+		return i.Source
+	case "TARGET":
+		return i.Target
+	case "ORCHESTRATOR":
+		return i.Find("localhost")
+	}
+	return i.Find(name)
+}
+
+// add makes a node that an operation of maker has reported.
+func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instance, error) {
+	root, raw := maker.root, spec.Get("template")
+	var template *tosca.Node
+	if raw.Kind() == value.KindMap {
+		var err error
+		if template, err = t.Model.NewNode(t.ctx, root.model, name, raw); err != nil {
+			return nil, err
+		}
+	} else if template = root.model.Node(textOf(raw)); template == nil {
+		return nil, diag.Errorf(spec.Pos(), "there is no instance %q, and no template to make one from", name).
+			WithHint(cmp.Or(diag.DidYouMean(name, root.memberNames()), `give it a "template"`))
+	}
+	n := t.addNode(root, name, template)
+	if raw.Kind() == value.KindMap {
+		n.inline = raw
+	}
+	if parent := maker.Relative(textOf(spec.Get("parent"))); parent != nil && parent.Kind == Node && parent.root == root {
+		n.Parent = parent
+	}
+	if !spec.Get("readyState").IsNull() {
+		n.Created = value.String(maker.Key())
+	}
+	n.Priority = state.Required
+	t.place(n)
+	t.link(n)
+	return n, nil
+}
+
+// applyFlags sets the status, state, priority and flags that spec gives.
+func (i *Instance) applyFlags(spec value.Value) error {
+	ready := spec.Get("readyState")
+	local := ready
+	if ready.Kind() == value.KindMap {
+		local = ready.Get("local")
+	}
+	var diags diag.List
+	diags.AddError(spec.Pos(), SetEnum(&i.Local, local, "status", state.Statuses()))
+	diags.AddError(spec.Pos(), SetEnum(&i.State, ready.Get("state"), "node state", state.NodeStates()))
+	diags.AddError(spec.Pos(), SetEnum(&i.Priority, spec.Get("priority"), "priority", state.Priorities()))
+	for key, field := range map[string]*value.Value{"created": &i.Created, "protected": &i.Protected, "customized": &i.Customized} {
+		if v, given := spec.Map().Get(key); given {
+			*field = v
+		}
+	}
+	return diags.Err()
+}
+
+// SetEnum stores v in field if it is one of allowed, and ignores null. The
+// error calls it a what.
+func SetEnum[T ~string](field *T, v value.Value, what string, allowed []T) error {
+	if v.IsNull() {
+		return nil
+	}
+	if slices.Contains(allowed, T(v.Text())) {
+		*field = T(v.Text())
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for n, a := range allowed {
+		names[n] = string(a)
+	}
+	return diag.Errorf(v.Pos(), "%q is not a %s", v, what).WithHint(diag.DidYouMean(v.String(), names))
+}

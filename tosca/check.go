@@ -68,7 +68,7 @@ func (c checker) String() string {
 
 func (c checker) mismatch(d *Definition, v value.Value, demand, hint string) {
 	actual := shown(v)
-	if c.secret || d.hasSensitivePart(nil) {
+	if c.secret || d.anyPart((*Definition).Sensitive) {
 		actual = "the sensitive value given"
 	}
 	c.errorf(c.pos, hint, "%s must %s, not %s", c, demand, actual)

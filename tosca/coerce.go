@@ -12,7 +12,7 @@ import (
 // defaults, and what the metadata calls sensitive is marked so. A part that does
 // not fit is left for Check to find.
 func (d *Definition) Coerce(v value.Value) value.Value {
-	return d.rewrite(v, func(part *Definition, v value.Value) value.Value {
+	w := rewriter{nested: new(int), change: func(part *Definition, v value.Value) value.Value {
 		if unit := part.primitive(); isScalarUnit(unit) && v.Kind() != value.KindObject && !v.IsUnknown() {
 			if scalar, err := eval.ParseScalarOf(unit, part.withDefaultUnit(v).Text()); err == nil {
 				v = like(v, value.FromObject(scalar))
@@ -22,22 +22,29 @@ func (d *Definition) Coerce(v value.Value) value.Value {
 			v = v.AsSensitive()
 		}
 		return part.withDefaults(v, eval.IsConstant)
-	})
+	}}
+	return w.rewrite(d, v)
 }
 
 // prepare returns a value as written in the form that it is evaluated from:
 // converted to its type if it is a constant, and with its data types' defaults.
-func (d *Definition) prepare(raw value.Value) value.Value {
+func (r *report) prepare(d *Definition, raw value.Value) value.Value {
 	if eval.IsConstant(raw) {
 		raw = d.convert(raw)
 	}
-	return d.fillDefaults(raw)
+	return r.fillDefaults(d, raw)
 }
 
-func (d *Definition) fillDefaults(raw value.Value) value.Value {
-	return d.rewrite(raw, func(part *Definition, v value.Value) value.Value {
+func (r *report) fillDefaults(d *Definition, raw value.Value) value.Value {
+	w := rewriter{nested: new(int), change: func(part *Definition, v value.Value) value.Value {
 		return part.withDefaults(v, func(value.Value) bool { return true })
-	})
+	}}
+	filled := w.rewrite(d, raw)
+	if *w.nested > maxNestedDefaults {
+		r.errorf(d.Pos, "", "the data type of %q has more than %d defaults inside other defaults", d.Name, maxNestedDefaults)
+		return value.Null
+	}
+	return filled
 }
 
 // convert gives a whole value the kind that its type calls for, where it can.
@@ -82,22 +89,24 @@ func (d *Definition) withDefaults(v value.Value, usable func(value.Value) bool) 
 	return v
 }
 
-// rewrite applies change to a value and then to each part of the result that has
+// rewriter applies change to a value and then to each part of the result that has
 // a definition.
-func (d *Definition) rewrite(v value.Value, change func(*Definition, value.Value) value.Value) value.Value {
-	return rewriter{change: change}.rewrite(d, v)
-}
-
 type rewriter struct {
 	change func(*Definition, value.Value) value.Value
 	// defaulted are the fields whose defaults led here. A default that holds its
 	// own type would otherwise be filled in for ever.
 	defaulted []*Definition
+	nested    *int // how many parts of defaults it has entered
 }
 
 func (w rewriter) rewrite(d *Definition, original value.Value) value.Value {
 	if d == nil || original.IsNull() {
 		return original
+	}
+	if len(w.defaulted) > 1 {
+		if *w.nested++; *w.nested > maxNestedDefaults {
+			return original
+		}
 	}
 	v := w.change(d, original)
 	entry := d.entry()
@@ -139,17 +148,4 @@ func (d *Definition) entry() *Definition {
 		return d.DataType.simple.Entry
 	}
 	return d.Entry
-}
-
-// hasSensitivePart reports whether a value, or any part of one, is sensitive by
-// its definition.
-func (d *Definition) hasSensitivePart(within []*Type) bool {
-	if d == nil || slices.Contains(within, d.DataType) {
-		return false
-	}
-	if d.DataType != nil {
-		within = append(within, d.DataType)
-	}
-	return d.Sensitive() || d.entry().hasSensitivePart(within) ||
-		slices.ContainsFunc(d.fields().All(), func(field *Definition) bool { return field.hasSensitivePart(within) })
 }

@@ -28,6 +28,29 @@ func (m *matcher) checkCycles() {
 	}
 }
 
+// checkNestedCycles finds the cycles that pass through a nested topology and out
+// of it again.
+func (b *builder) checkNestedCycles() {
+	if b.diags.HasErrors() {
+		return
+	}
+	next := func(n *Node) []*Node {
+		var targets []*Node
+		for _, req := range n.Requirements {
+			if req.Target != nil {
+				targets = append(targets, req.Target)
+			}
+		}
+		if n.Substitution != nil && n.Substitution.Root != nil {
+			targets = append(targets, n.Substitution.Root)
+		}
+		return targets
+	}
+	for _, cycle := range cycles(b.nested, next) {
+		b.errorf(cycle[0].Pos, "", "requirements form a cycle: %s", asCycle(namesOf(cycle, (*Node).NestedName)))
+	}
+}
+
 func (n *Node) localTargets() []*Node {
 	var targets []*Node
 	for _, req := range n.Requirements {

@@ -50,6 +50,21 @@ func (d *Definition) fields() *Definitions {
 	return d.DataType.Properties
 }
 
+// anyPart reports whether the definition, or that of any part of its values,
+// passes a test.
+func (d *Definition) anyPart(test func(*Definition) bool) bool {
+	seen := map[*Definition]bool{nil: true}
+	var visit func(*Definition) bool
+	visit = func(part *Definition) bool {
+		if seen[part] {
+			return false
+		}
+		seen[part] = true
+		return test(part) || visit(part.entry()) || slices.ContainsFunc(part.fields().All(), visit)
+	}
+	return visit(d)
+}
+
 // primitive returns the primitive type that values have, or "" for a complex one.
 func (d *Definition) primitive() string {
 	switch {

@@ -1,25 +1,11 @@
 package tosca
 
-import (
-	"slices"
-
-	"github.com/tutti-ops/tutti/value"
-)
+import "github.com/tutti-ops/tutti/value"
 
 // ExportsEnv reports whether EnvVars can give anything, so that the values of
 // other definitions need not be evaluated.
-func (d *Definition) ExportsEnv() bool { return d.exportsEnv(nil) }
-
-func (d *Definition) exportsEnv(within []*Type) bool {
-	if d == nil || slices.Contains(within, d.DataType) {
-		return false
-	}
-	if d.holdsVariables() || d.Type == envVar || d.meta("env_vars").Truthy() {
-		return true
-	}
-	return slices.ContainsFunc(d.fields().All(), func(field *Definition) bool {
-		return field.exportsEnv(append(within, d.DataType))
-	})
+func (d *Definition) ExportsEnv() bool {
+	return d.anyPart(func(part *Definition) bool { return part.Type == envVar || part.meta("env_vars").Truthy() })
 }
 
 func (d *Definition) holdsVariables() bool {

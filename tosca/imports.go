@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
@@ -38,6 +39,7 @@ type importSet struct {
 	importer Importer
 	scopes   map[string]*scope // by path
 	files    layers            // every imported document, in the order first met
+	names    int               // how many the imports have given
 	causes   []error           // why imports failed
 }
 
@@ -54,9 +56,15 @@ func (s *importSet) read(ctx context.Context, doc value.Value, into *scope) {
 	into.declare(doc)
 	for _, entry := range s.field(doc, "imports", value.KindList, of).Items() {
 		entry = importLongForm(entry)
-		if imported := s.follow(ctx, entry); imported != nil {
-			into.include(imported, text(entry.Get("namespace_prefix")))
+		imported := s.follow(ctx, entry)
+		if imported == nil || s.names > maxImportedNames {
+			continue
 		}
+		if s.names += len(imported.declarations); s.names > maxImportedNames {
+			s.failed(entry.Pos(), fmt.Errorf("the imports give types more than %d names", maxImportedNames))
+			continue
+		}
+		into.include(imported, text(entry.Get("namespace_prefix")))
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *registry) inherit(t *Type) *inherited {
 	r.shared[t] = shared
 	for _, def := range t.Attributes.All() {
 		if !slices.Contains(automaticAttributes, def.Name) {
-			shared.attributes.Set(def.Name, def.fillDefaults(def.Default))
+			shared.attributes.Set(def.Name, r.fillDefaults(def, def.Default))
 		}
 	}
 	for i, section := range shared.sections {
@@ -184,7 +184,7 @@ func (r *registry) propertyValue(def *Definition, raw value.Value, of subject) v
 	if def == nil {
 		return raw
 	}
-	prepared := def.prepare(raw)
+	prepared := r.prepare(def, raw)
 	r.checkRaw(def, prepared, "property "+strconv.Quote(def.Name), of)
 	return prepared
 }
@@ -193,7 +193,7 @@ func (r *registry) propertyValue(def *Definition, raw value.Value, of subject) v
 func (r *registry) defaultValue(def *Definition) value.Value {
 	prepared, done := r.defaults[def]
 	if !done {
-		prepared = def.prepare(def.Default)
+		prepared = r.prepare(def, def.Default)
 		r.checkRaw(def, prepared, "the default of "+strconv.Quote(def.Name), subject{})
 		r.defaults[def] = prepared
 	}

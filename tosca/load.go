@@ -55,6 +55,7 @@ type builder struct {
 	service service
 	imports *importSet
 	changes revisions
+	nested  []*Node // those of every nested topology
 }
 
 func build(ctx context.Context, config Config, changes revisions) (*builder, error) {
@@ -72,6 +73,7 @@ func build(ctx context.Context, config Config, changes revisions) (*builder, err
 	if importErr != nil {
 		return b, importErr
 	}
+	b.checkNestedCycles()
 	return b, b.diags.Err()
 }
 

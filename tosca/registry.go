@@ -175,11 +175,14 @@ func (r *registry) linkParent(t *Type, name layer) {
 		r.errorf(name.raw.Pos(), "", "%s derives from itself: %s", parent.subject(), asCycle(cycle))
 		return
 	}
+	added := filter(parent.ancestors, func(a *Type) bool { return !slices.Contains(t.ancestors, a) })
+	if len(t.ancestors)+len(added) > maxAncestors {
+		r.errorf(name.raw.Pos(), "", "%s derives from more than %d types", t.subject(), maxAncestors)
+		return
+	}
 	t.Parents, t.topology = append(t.Parents, parent), cmp.Or(t.topology, parent.topology)
-	for _, a := range parent.ancestors {
-		if !slices.Contains(t.ancestors, a) {
-			t.ancestors, t.layers = append(t.ancestors, a), append(t.layers, a.layers[0])
-		}
+	for _, a := range added {
+		t.ancestors, t.layers = append(t.ancestors, a), append(t.layers, a.layers[0])
 	}
 }
 

@@ -145,6 +145,9 @@ func (s *service) addInstances(nodes *value.Map) {
 		template, hasTemplate := e.Value.Map().Get("template")
 		existing, exists := nodes.Get(e.Name())
 		s.declared[e.Name()] = true
+		if name, ok := template.AsString(); ok {
+			s.declared[name] = true
+		}
 		switch {
 		case e.Value.Kind() != value.KindMap, exists && !slices.Contains(texts(existing.Get("directives")), "default"):
 		case !hasTemplate:

@@ -30,13 +30,25 @@ func mappingsOf(topology value.Value) value.Value {
 func (b *builder) substitute(ctx context.Context, n *Node) {
 	for _, offer := range b.imports.files.at("topology_template") {
 		if !n.Topology.isWithin(offer.scope) && b.standsInFor(ctx, offer, n) {
-			n.Substitution = b.topology(ctx, offer, n)
-			b.warnIfIdle(n)
+			b.nest(ctx, offer, n)
 			return
 		}
 	}
 	b.errorf(n.Pos, "import a file whose topology_template has substitution_mappings for that type",
 		"no topology can stand in for %s, of type %s", n.subject(), n.TypeName)
+}
+
+// nest builds the topology that stands in for a node.
+func (b *builder) nest(ctx context.Context, source layer, outer *Node) {
+	if len(b.nested) > maxNestedNodes {
+		return
+	}
+	outer.Substitution = b.topology(ctx, source, outer)
+	b.warnIfIdle(outer)
+	within := len(b.nested) <= maxNestedNodes
+	if b.nested = append(b.nested, outer.Substitution.Nodes...); within && len(b.nested) > maxNestedNodes {
+		b.errorf(outer.Pos, "", "the nested topologies have more than %d nodes", maxNestedNodes)
+	}
 }
 
 // warnIfIdle points out a nested topology whose root leads nowhere.

@@ -112,7 +112,7 @@ func (b *builder) topologyInputs(source layer, outer *Node) []*Parameter {
 			b.errorf(input.Pos, fmt.Sprintf("set it in spec.inputs, in the environment's inputs or with --var input_%s VALUE", e.Name()),
 				"%s is required, but has no value", of)
 		}
-		input.Value = input.fillDefaults(v.raw)
+		input.Value = b.fillDefaults(input.Definition, v.raw)
 		b.checkRaw(input.Definition, input.Value, of.String(), subject{})
 		inputs = append(inputs, input)
 	}

@@ -43,7 +43,7 @@ func (b *builder) instantiate(ctx context.Context, n *Node) {
 		b.errorf(n.Pos, "", "%s is of type %s, which is a topology that holds it", n.subject(), n.TypeName)
 		return
 	}
-	n.Substitution = b.topology(ctx, source, n)
+	b.nest(ctx, source, n)
 }
 
 // addWholeRoot makes the root of a topology that is used as a type. It comes

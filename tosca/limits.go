@@ -1,0 +1,13 @@
+package tosca
+
+// Limits on what a small file can multiply into. Each is far above real use.
+const (
+	// maxAncestors is how many types one type may derive from, directly or not.
+	maxAncestors = 100
+	// maxImportedNames counts a type again for each file that imports it.
+	maxImportedNames = 500_000
+	// maxNestedNodes counts the nodes of all topologies that stand in for a node.
+	maxNestedNodes = 20_000
+	// maxNestedDefaults is how many defaults one value may gain inside other defaults.
+	maxNestedDefaults = 10_000
+)

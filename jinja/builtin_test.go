@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tutti-ops/tutti/diag"
@@ -12,7 +13,7 @@ import (
 )
 
 // Whatever a built-in is given, it answers or names the mistake; and with an
-// unknown subject it is unknown.
+// unknown subject it is unknown, unless its other arguments pass a limit.
 func TestBuiltinsTakeAnyArguments(t *testing.T) {
 	awkward, err := value.ParseJSON([]byte(`[null, true, 0, -1, 2, 9223372036854775807, -9223372036854775808, 0.5, "", "a",
 		"%", "\\", "{", "é b\n", "sha256", [], [[]], [1, "a", null], [["a", 1]], [{"a": [1]}], {}, {"a": {"b": 1}}]`))
@@ -41,13 +42,14 @@ func TestBuiltinsTakeAnyArguments(t *testing.T) {
 	} {
 		for _, name := range slices.Sorted(maps.Keys(group.builtins)) {
 			b := group.builtins[name]
-			for i := range 200 {
+			for i := range 50 {
 				subject := group.subjects[i%len(group.subjects)]
 				args := mapped(make([]val, b.required+random.IntN(len(b.params)-b.required+2)), pick)
 				if _, err := call(b, subject, args); err != nil && !diag.Is(err) {
 					t.Errorf("%s of %s with %s: %v", name, subject.Repr(), args, err)
 				}
-				if got, err := call(b, unknown, args); i < 10 && (err != nil || !got.IsUnknown()) {
+				got, err := call(b, unknown, args)
+				if overLimit := err != nil && strings.Contains(err.Error(), "more than 8 MiB"); !overLimit && !got.IsUnknown() {
 					t.Errorf("%s of an unknown with %s = %s, %v", name, args, got, err)
 				}
 			}

@@ -40,12 +40,13 @@ type Lease struct {
 	keepers    sync.WaitGroup
 	wake       chan struct{} // asks for a checkpoint
 
-	// turn is held for each push, and guards current and timeouts.
+	// turn is held for each push, and guards the three fields below it.
 	turn chan struct{}
 	// current is the lease as we want it, with the commit that the remote is
 	// believed to have.
 	current  stored
 	timeouts int
+	released bool
 
 	mu      sync.Mutex
 	cursor  Cursor
@@ -181,6 +182,8 @@ func (e *Lease) inTurn(ctx context.Context, do func() error) error {
 func (e *Lease) push(ctx context.Context) error {
 	if e.isLost() {
 		return ErrLost
+	} else if e.released {
+		return nil
 	}
 	checkpoint, err := e.openJournal().checkpoint()
 	if err != nil {
@@ -198,7 +201,7 @@ func (e *Lease) push(ctx context.Context) error {
 	err = e.ledger.config.pushOnce(ctx, git.Update{Ref: next.ref, Old: e.current.commit, New: next.commit}, timeout)
 	switch {
 	case err == nil:
-		e.current, e.timeouts = next, 0
+		e.current, e.timeouts, e.released = next, 0, next.Holder == nil
 		checkpoint.confirm()
 		e.noteRenewal(began, next.Cursor)
 	case errors.Is(err, git.ErrStale):

@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/internal/git"
@@ -34,9 +36,9 @@ func (l *Ledger) impose(c change, onto *git.Tree) (*git.Tree, error) {
 }
 
 // follow returns the change as it is for the ensemble's place in onto, if its
-// folder has been renamed since the change's base.
-func (l *Ledger) follow(c change, onto *git.Tree) (change, error) {
-	moved, err := movedTo(c.ensemble, c.base, onto)
+// folder has been renamed since the tree before.
+func (l *Ledger) follow(c change, before, onto *git.Tree) (change, error) {
+	moved, err := movedTo(c.ensemble, before, onto)
 	if moved == "" || err != nil {
 		return c, err
 	}
@@ -44,12 +46,40 @@ func (l *Ledger) follow(c change, onto *git.Tree) (change, error) {
 	for _, file := range c.files {
 		paths = append(paths, file.Path)
 	}
-	before, err := ReadFiles(c.base, paths)
+	old, err := ReadFiles(c.base, paths)
 	if err != nil {
 		return c, err
 	}
-	base, err := l.write(c.base, relocate(before, c.ensemble, moved))
+	base, err := l.write(c.base, relocate(old, c.ensemble, moved))
 	return change{ensemble: moved, base: base, files: relocate(c.files, c.ensemble, moved)}, err
+}
+
+// followHistory is follow from the commit since to the commit tip. It looks for
+// the rename where the ensemble vanished, as the file may have changed before.
+func (l *Ledger) followHistory(ctx context.Context, c change, since, tip string) (change, error) {
+	mirror := l.config.Mirror
+	onto, err := mirror.Tree(tip)
+	if err != nil || exists(onto, c.ensemble) {
+		return c, err
+	}
+	commits, err := mirror.Log(ctx, since, tip, 0)
+	if err != nil {
+		return c, err
+	}
+	before := c.base
+	for _, commit := range slices.Backward(commits) {
+		after, err := mirror.Tree(commit.Tree)
+		if err != nil {
+			return c, err
+		}
+		if c, err = l.follow(c, before, after); err != nil {
+			return c, err
+		}
+		if exists(after, c.ensemble) {
+			before = after
+		}
+	}
+	return c, nil
 }
 
 // movedTo returns the one new file that continues an ensemble which is gone: it

@@ -15,16 +15,14 @@ func (e *Lease) keep() {
 	e.keepers.Go(e.watchRequests)
 }
 
-// renew pushes the lease whenever the journal asks, and often enough that
-// several renewals can fail before it expires.
+// renew pushes the lease whenever the journal asks, and at intervals.
 func (e *Lease) renew() {
-	interval := e.ledger.config.TTL / 6
 	for {
 		last := time.Now()
 		select {
 		case <-e.wake:
 			e.gather(last)
-		case <-time.After(min(interval, e.openJournal().nextReview())):
+		case <-time.After(min(e.renewalInterval(), e.openJournal().nextReview())):
 		case <-e.background.Done():
 			return
 		}

@@ -165,7 +165,7 @@ func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) er
 	if holder := s.Entries[e.ensemble].Holder; holder == nil || holder.ID != e.holder.ID {
 		return ErrLost // the job is the new holder's to land
 	}
-	c, err := l.follow(change{e.ensemble, job.base, job.Files}, s.Tree)
+	c, err := l.followHistory(ctx, change{e.ensemble, job.base, job.Files}, cmp.Or(job.baseCommit, s.Tip), s.Tip)
 	if err != nil {
 		return err
 	}

@@ -40,11 +40,12 @@ type Lease struct {
 	keepers    sync.WaitGroup
 	wake       chan struct{} // asks for a checkpoint
 
-	// turn is held for each push, and guards the three fields below it.
+	// turn is held for each push, and guards the four fields below it.
 	turn chan struct{}
 	// current is the lease as we want it, with the commit that the remote is
 	// believed to have.
 	current  stored
+	inFlight *attempt
 	timeouts int
 	released bool
 
@@ -129,135 +130,4 @@ func (e *Lease) close() {
 	if e.expiry != nil {
 		e.expiry.Stop()
 	}
-}
-
-// revision changes the record of a lease, and returns edits to its files.
-type revision func(*stored) []git.Edit
-
-// revise applies a revision, which goes out with the next push.
-func (e *Lease) revise(ctx context.Context, r revision) error {
-	return e.inTurn(ctx, func() error {
-		next := e.current
-		edits := r(&next)
-		files, err := e.ledger.config.Mirror.Edit(next.files, edits...)
-		if err == nil {
-			next.files = files
-			e.current = next
-		}
-		return err
-	})
-}
-
-// latest returns the lease as we want it.
-func (e *Lease) latest(ctx context.Context) (s stored, err error) {
-	err = e.inTurn(ctx, func() error {
-		s = e.current
-		return nil
-	})
-	return s, err
-}
-
-// save applies a revision, if there is one, and pushes until the remote has it.
-func (e *Lease) save(ctx context.Context, r revision) error {
-	if r != nil {
-		if err := e.revise(ctx, r); err != nil {
-			return err
-		}
-	}
-	return retry(ctx, func() error { return e.inTurn(ctx, func() error { return e.push(ctx) }) })
-}
-
-func (e *Lease) inTurn(ctx context.Context, do func() error) error {
-	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
-		return do()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// push makes one attempt to replace the remote's lease with ours, and with it
-// the journal's newest checkpoint.
-func (e *Lease) push(ctx context.Context) error {
-	if e.isLost() {
-		return ErrLost
-	} else if e.released {
-		return nil
-	}
-	checkpoint, err := e.openJournal().checkpoint()
-	if err != nil {
-		return err
-	}
-	next, err := e.ledger.successor(e.current, e.holder.ID, checkpoint.edits...)
-	if err != nil {
-		return err
-	}
-	e.current.Serial = next.Serial
-
-	// A push that hangs must leave time for another; one that is only slow must
-	// get through in the end.
-	began, timeout := time.Now(), max(e.ledger.config.TTL/4, time.Second)<<min(e.timeouts, 4)
-	err = e.ledger.config.pushOnce(ctx, git.Update{Ref: next.ref, Old: e.current.commit, New: next.commit}, timeout)
-	switch {
-	case err == nil:
-		e.current, e.timeouts, e.released = next, 0, next.Holder == nil
-		checkpoint.confirm()
-		e.noteRenewal(began, next.Cursor)
-	case errors.Is(err, git.ErrStale):
-		return e.resync(ctx, err)
-	case time.Since(began) >= timeout:
-		e.timeouts++
-	}
-	return err
-}
-
-// resync finds out who has moved the ref: a push of ours that was given up
-// for lost, or someone else.
-func (e *Lease) resync(ctx context.Context, stale error) error {
-	remote, err := e.ledger.readLease(ctx, e.ensemble)
-	switch {
-	case err != nil:
-		return err
-	case remote.Writer == e.holder.ID:
-		e.current.commit = remote.commit
-		return transient{stale}
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.lost = true
-	e.cancel(ErrLost)
-	return ErrLost
-}
-
-func (e *Lease) isLost() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.lost
-}
-
-// term is how long after a renewal began the holder may run tasks. The rest of
-// the TTL is for them to be interrupted and killed in.
-func (e *Lease) term() time.Duration { return e.ledger.config.TTL * 4 / 5 }
-
-func (e *Lease) noteRenewal(began time.Time, cursor Cursor) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.expiry != nil {
-		e.expiry.Stop()
-	}
-	e.renewed, e.cursor = began, cursor
-	e.expiry = time.AfterFunc(e.term()-time.Since(began), func() { e.cancel(ErrExpired) })
-	close(e.pushed)
-	e.pushed = make(chan struct{})
-}
-
-// freshness reports whether the lease is certainly still ours, and returns a
-// channel that the next renewal closes.
-func (e *Lease) freshness() (bool, <-chan struct{}) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	// Only the wall clock counts the time for which a machine was suspended.
-	age := max(time.Since(e.renewed), time.Since(e.renewed.Round(0)))
-	return age < e.term(), e.pushed
 }

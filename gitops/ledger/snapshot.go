@@ -76,7 +76,7 @@ func (s *Snapshot) Overlay(tree *git.Tree) (*git.Tree, error) {
 
 func (s *Snapshot) overlay(tree *git.Tree) (_ *git.Tree, later []string, _ error) {
 	for _, proposed := range s.side.changes {
-		c, err := s.ledger.follow(proposed.change, tree)
+		c, err := s.ledger.follow(proposed.change, s.tipTree, tree)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -75,8 +74,16 @@ func (l *Ledger) readStateBranch(ctx context.Context, tip, head, backup string) 
 			return b, err
 		}
 	}
-	b.changes, err = l.proposals(cmp.Or(b.fork, tip), newest, written)
-	return b, err
+	since := cmp.Or(b.fork, tip)
+	if b.changes, err = l.proposals(since, newest, written); err != nil {
+		return b, err
+	}
+	for i, p := range b.changes {
+		if b.changes[i].change, err = l.followHistory(ctx, p.change, since, tip); err != nil {
+			return b, err
+		}
+	}
+	return b, nil
 }
 
 // notePaths adds the paths that one of our job commits changed.
@@ -102,7 +109,7 @@ func (l *Ledger) compare(from, to string) (before, after *git.Tree, changed []st
 	return before, after, changed, err
 }
 
-// proposals sorts what differs between two commits by ensemble. Of a person's
+// proposals sorts what differs between two commits or trees by ensemble. Of a person's
 // changes it keeps only those to state, as nobody has reviewed the others.
 func (l *Ledger) proposals(fork, head string, written map[string]bool) ([]proposal, error) {
 	base, tree, changed, err := l.compare(fork, head)
@@ -155,117 +162,4 @@ func mayBeEnsemble(tree *git.Tree, name string) bool {
 func isKept(name string) bool {
 	folder, _, nested := strings.Cut(name, "/")
 	return nested && (folder == "changes" || folder == "active")
-}
-
-// propose commits want, which is the tip with all its newest state, to the
-// state branch, and returns the commit.
-//
-// A branch that has only our commits is rebuilt on the tip whenever that has
-// moved, so that it can be merged by any method. Any other is only added to.
-func (l *Ledger) propose(ctx context.Context, s *Snapshot, want *git.Tree, message string) (commit string, err error) {
-	side := s.side
-	switch {
-	case side.head != "" && side.fork == s.Tip && !side.foreign:
-		commit, err = l.commitState(ctx, s, side.head, want, message)
-	case side.head == "" || !side.foreign && s.carriesAll():
-		if commit, err = l.commitState(ctx, s, s.Tip, want, message); !isRefusal(err) || side.head == "" {
-			break
-		}
-		fallthrough // the branch may not be rewritten
-	default:
-		commit, err = l.extend(ctx, s, want, message)
-	}
-	if err != nil {
-		return "", err
-	}
-	l.backUp(ctx, side.backup, commit)
-	return commit, nil
-}
-
-// carriesAll reports whether Tree has all of the state branch's state, which it
-// does not for an ensemble that is missing or broken on the tip.
-func (s *Snapshot) carriesAll() bool {
-	return !slices.ContainsFunc(s.side.changes, func(p proposal) bool {
-		c, err := s.ledger.follow(p.change, s.tipTree)
-		return err != nil || readState(s.tipTree, c.ensemble) == nil
-	})
-}
-
-func (l *Ledger) commitState(ctx context.Context, s *Snapshot, parent string, tree *git.Tree, message string) (string, error) {
-	return l.config.advance(ctx, move{
-		branch: l.StateBranch(), from: s.side.head, parent: parent, tree: tree, message: seal(message, tree.ID(), parent),
-	})
-}
-
-// extend adds to the state branch without undoing anything on it.
-func (l *Ledger) extend(ctx context.Context, s *Snapshot, want *git.Tree, message string) (string, error) {
-	parent, tree, err := l.mergeTip(ctx, s)
-	if err != nil {
-		return "", err
-	}
-	newest, err := l.config.create(want, message, s.Tip) // only to be compared; never pushed
-	if err != nil {
-		return "", err
-	}
-	_, _, changed, err := l.compare(s.Tip, newest)
-	if err != nil {
-		return "", err
-	}
-	written := map[string]bool{}
-	for _, name := range changed {
-		written[name] = true
-	}
-	proposals, err := l.proposals(s.Tip, newest, written)
-	if err != nil {
-		return "", err
-	}
-	for _, p := range proposals {
-		if readState(tree, p.ensemble) == nil {
-			tree, err = l.write(tree, p.files)
-		} else {
-			tree, err = l.impose(p.change, tree)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return l.commitState(ctx, s, parent, tree, message)
-}
-
-// mergeTip returns a commit that merges the tip into the state branch. If that
-// needs a person, or a signature that we cannot make, it returns the branch's own.
-func (l *Ledger) mergeTip(ctx context.Context, s *Snapshot) (string, *git.Tree, error) {
-	mirror, head := l.config.Mirror, s.side.head
-	if s.side.fork != s.Tip && s.side.fork != "" && !l.config.forgeSigns() {
-		tree, err := mirror.Merge(ctx, head, s.Tip)
-		if err == nil {
-			commit, err := l.config.create(tree, seal("Merge "+l.config.Branch, tree.ID(), head, s.Tip), head, s.Tip)
-			return commit, tree, err
-		} else if !errors.As(err, new(*git.ConflictError)) {
-			return "", nil, err
-		}
-	}
-	tree, err := mirror.Tree(head)
-	return head, tree, err
-}
-
-// backUp moves the backup to the state branch's new commit. It is a second
-// copy, so a forge that refuses it does not fail the job.
-func (l *Ledger) backUp(ctx context.Context, old, commit string) {
-	branch, backup := heads+l.StateBranch(), l.stateBackup()
-	err := retry(ctx, func() error {
-		if err := l.config.Mirror.FetchCommit(ctx, l.config.Remote, commit); err != nil {
-			return transient{err}
-		}
-		err := l.config.push(ctx, git.Update{Ref: backup, Old: old, New: commit})
-		if !errors.Is(err, git.ErrStale) {
-			return err
-		}
-		refs, syncErr := l.config.sync(ctx, branch, backup)
-		old, commit = refs[backup], cmp.Or(refs[branch], commit)
-		return cmp.Or[error](syncErr, transient{err})
-	})
-	if err != nil {
-		l.config.Log.Debug("the state branch has no backup", "error", err)
-	}
 }

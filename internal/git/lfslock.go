@@ -24,8 +24,7 @@ type LFSLocks struct {
 	Login Remote
 }
 
-// Find returns the lock on a path, or nil. An error means that the server, or
-// git-lfs, is not available.
+// Find returns the lock on a path, or nil.
 func (l LFSLocks) Find(ctx context.Context, path string) (*LFSLock, error) {
 	out, err := l.run(ctx, "locks", "--json", "--path="+path)
 	if err != nil {

@@ -30,6 +30,9 @@ func takeLFS(ctx context.Context, c Config, s settings) (*lfsLock, error) {
 		l.server = git.LFSLocks{Worktree: worktree, Server: s.server, Login: c.Login}
 		left, err = l.server.Find(ctx, l.marker)
 	}
+	if err == nil && left == nil {
+		err = l.server.Lock(ctx, l.marker)
+	}
 	switch {
 	case err != nil && s.required:
 		return nil, fmt.Errorf("lfs_lock requires a Git LFS lock, and locking is not available: %w", err)
@@ -40,11 +43,7 @@ func takeLFS(ctx context.Context, c Config, s settings) (*lfsLock, error) {
 		return nil, nil
 	case left != nil:
 		_ = l.server.Unlock(ctx, l.name) // the server refuses if it is someone else's
-	default:
-		if err := l.server.Lock(ctx, l.marker); err != nil {
-			return nil, err
-		}
-	}
+case err != nil && s.required:	}
 	return l, l.take(ctx)
 }
 

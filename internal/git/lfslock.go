@@ -39,7 +39,9 @@ func (l LFSLocks) Find(ctx context.Context, path string) (*LFSLock, error) {
 			return &lock, nil
 		}
 	}
-	return nil, nil
+	// With --json, a server that cannot be reached looks like one with no locks.
+	_, err = l.run(ctx, "locks", "--path="+path)
+	return nil, err
 }
 
 // Lock locks a path, which need not exist. It fails if anyone holds the lock.

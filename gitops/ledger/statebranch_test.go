@@ -60,7 +60,7 @@ func TestTheStatePullRequestIsMergedByAnyMethod(t *testing.T) {
 		if r.wantState(db, "a:ok"); !strings.Contains(repo.Files("main")[db], "size: 3") {
 			t.Error("merging the state undid the spec")
 		}
-	}, forge.Gitea, forge.Local)
+	}, forge.GitHub, forge.Local)
 }
 
 func TestStateOutlivesChangesAroundIt(t *testing.T) {

@@ -20,10 +20,10 @@ import (
 type Journal struct {
 	lease *Lease
 	from  *Snapshot
+	local *state.JournalFile // nil without a folder for it
 
 	mu    sync.Mutex
-	local *state.JournalFile // nil without a folder for it
-	err   error
+	ended bool
 
 	header  []git.Edit   // until a checkpoint has carried it
 	steps   []state.Step // finished, and in no checkpoint yet
@@ -94,32 +94,29 @@ func (j *Journal) Start(ctx context.Context, task state.Start, upcoming []state.
 func (j *Journal) ask(task state.Start, upcoming []state.Start) error {
 	j.mu.Lock()
 	j.running[task.ID], j.asked[task.ID] = task, true
-	j.upcoming = slices.Clone(upcoming[:min(len(upcoming), maxAhead)])
-	j.pace.started(time.Now(), len(j.asked)+len(upcoming))
-	ahead := j.ahead()
-	// Top up when half of the tasks named ahead are used.
-	if !j.named[task.ID] || len(ahead) > 0 && !j.named[ahead[len(ahead)/2].ID] {
+	j.upcoming = append(j.upcoming[:0], upcoming[:min(len(upcoming), maxAhead)]...)
+	j.pace.started(time.Now(), len(j.asked)+len(upcoming), !j.named[task.ID])
+	j.mu.Unlock()
+	if j.isUrgent() {
 		j.lease.requestCheckpoint()
 	}
-	local := j.local
-	j.mu.Unlock()
-	if local == nil {
+	if j.local == nil {
 		return nil
 	}
-	return local.Start(task)
+	return j.local.Start(task)
 }
 
 func (j *Journal) await(ctx context.Context, task state.Start) error {
 	for {
 		fresh, pushed := j.lease.freshness()
 		j.mu.Lock()
-		named, failure := j.named[task.ID], j.err
+		named, ended := j.named[task.ID], j.ended
 		j.mu.Unlock()
 		switch {
 		case j.lease.ctx.Err() != nil:
 			return context.Cause(j.lease.ctx)
-		case failure != nil:
-			return failure
+		case ended:
+			return errors.New("the job has ended")
 		case named && fresh:
 			return nil
 		case !fresh:
@@ -190,6 +187,7 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 	}
 	// A name that this push withdraws may be gone even if we hear of no success.
 	maps.DeleteFunc(j.named, func(id string, _ bool) bool { return !names[id] })
+	began := time.Now()
 	edits, steps, batch := slices.Clone(j.header), j.steps, j.batches
 	j.mu.Unlock()
 
@@ -210,6 +208,7 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.header, j.steps, j.batches, j.named = nil, j.steps[len(steps):], batch, names
+		j.pace.pushed(began, time.Now())
 	}}, nil
 }
 
@@ -223,15 +222,16 @@ func (j *Journal) nextReview() time.Duration {
 		defer j.mu.Unlock()
 		for id := range j.named {
 			if !j.asked[id] {
-				return horizon
+				return j.pace.horizon()
 			}
 		}
 	}
 	return math.MaxInt64
 }
 
-// isBlocking reports whether a task is waiting to be named.
-func (j *Journal) isBlocking() bool {
+// isUrgent reports whether a task is waiting to be named, or half of those named
+// ahead are used.
+func (j *Journal) isUrgent() bool {
 	if j == nil {
 		return false
 	}
@@ -242,19 +242,22 @@ func (j *Journal) isBlocking() bool {
 			return true
 		}
 	}
-	return false
+	half := min(j.pace.lookahead(time.Now())/2, len(j.upcoming))
+	if half == 0 {
+		return false
+	}
+	id := j.upcoming[half-1].ID
+	return !j.named[id] && !j.asked[id]
 }
 
 // withdraw takes back the names of the tasks that will now never start.
 func (j *Journal) withdraw() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.upcoming, j.err = nil, errors.New("the job has ended")
+	j.upcoming, j.ended = nil, true
 }
 
 func (j *Journal) closeLocal() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	if j.local != nil {
 		_ = j.local.Close() // what matters in it has been synced
 	}

@@ -39,10 +39,10 @@ func (e *Lease) renew() {
 }
 
 // gather lets finished tasks collect until the gap after the last checkpoint is
-// over, unless a task is waiting.
+// over, unless tasks need naming.
 func (e *Lease) gather(last time.Time) {
 	gap := time.After(min(checkpointGap, e.ledger.pollInterval()) - time.Since(last))
-	for !e.openJournal().isBlocking() {
+	for !e.openJournal().isUrgent() {
 		select {
 		case <-e.wake:
 		case <-gap:

@@ -3,39 +3,64 @@ package ledger
 import "time"
 
 const (
-	// horizon is how much of a job's future a checkpoint names.
-	horizon = 3 * time.Second
+	// minHorizon is how much of a job's future a checkpoint names, unless pushes
+	// are so slow that it must be more.
+	minHorizon = 3 * time.Second
 	// smallJob is the most tasks for which none is named ahead. Each then waits
 	// for a push, and a crash reports no task that had not started.
 	smallJob = 20
-	// firstAhead is how many are named before the job's speed is known.
-	firstAhead = 32
-	maxAhead   = 1000
+	// firstShare is the part of a larger job that is named before its speed is known.
+	firstShare = 5
+	maxAhead   = 2000
 	// checkpointGap spaces the checkpoints that no task is waiting for.
 	checkpointGap = 250 * time.Millisecond
 )
 
-// pace estimates how many tasks will start within the horizon.
+// pace estimates how many tasks will start within the horizon. Its clock stands
+// still while the job waits for a checkpoint, or a wait would lower the estimate
+// and so cause the next.
 type pace struct {
-	tasks  int // in the job
-	began  time.Time
-	starts []time.Time // within the horizon
+	tasks   int // in the job
+	origin  time.Time
+	paused  time.Time       // zero while the job runs
+	starts  []time.Duration // by our clock, within the horizon
+	latency time.Duration   // of the last checkpoint
 }
 
-func (p *pace) started(now time.Time, tasks int) {
-	if p.began.IsZero() {
-		p.began = now
+func (p *pace) elapsed(now time.Time) time.Duration {
+	if !p.paused.IsZero() {
+		now = p.paused
 	}
-	p.tasks, p.starts = tasks, append(p.starts, now)
+	return now.Sub(p.origin)
 }
+
+func (p *pace) started(now time.Time, tasks int, mustWait bool) {
+	if p.origin.IsZero() {
+		p.origin = now
+	}
+	if mustWait && p.paused.IsZero() {
+		p.paused = now
+	}
+	p.tasks, p.starts = tasks, append(p.starts, p.elapsed(now))
+}
+
+func (p *pace) pushed(began, now time.Time) {
+	p.latency = now.Sub(began)
+	if !p.paused.IsZero() {
+		p.origin, p.paused = p.origin.Add(now.Sub(p.paused)), time.Time{}
+	}
+}
+
+func (p *pace) horizon() time.Duration { return min(max(minHorizon, 5*p.latency), 4*minHorizon) }
 
 func (p *pace) lookahead(now time.Time) int {
-	for len(p.starts) > 0 && now.Sub(p.starts[0]) >= horizon {
+	elapsed, horizon := p.elapsed(now), p.horizon()
+	for len(p.starts) > 0 && elapsed-p.starts[0] >= horizon {
 		p.starts = p.starts[1:]
 	}
 	if p.tasks <= smallJob {
 		return 0
 	}
-	observed := min(max(now.Sub(p.began), horizon/firstAhead), horizon)
+	observed := min(max(elapsed, horizon/time.Duration(p.tasks/firstShare)), horizon)
 	return min(len(p.starts)*int(horizon)/int(observed), maxAhead)
 }

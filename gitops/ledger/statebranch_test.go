@@ -22,7 +22,7 @@ func protected(t *testing.T) (*gittest.Server, runner) {
 	return s, newRunner(t, s.Remote)
 }
 
-func runnerOn(t *testing.T, repo *forgetest.Repo, options ...func(*ledger.Config)) runner {
+func runnerOn(t testing.TB, repo *forgetest.Repo, options ...func(*ledger.Config)) runner {
 	client := repo.Client()
 	return newRunner(t, git.Remote{URL: repo.CloneURL, Credentials: func(ctx context.Context) (string, string, error) {
 		c, err := client.Credentials(ctx)

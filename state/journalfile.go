@@ -68,6 +68,16 @@ func makeIgnoredFolder(dir string) error {
 // added before, would survive a loss of power.
 func (f *JournalFile) Start(tasks ...Start) error { return f.add(journalLine{Started: tasks}, true) }
 
+// StartUnsynced is Start without the wait: it survives the death of the process
+// at once, and a loss of power from the next call of Start or End.
+func (f *JournalFile) StartUnsynced(task Start) error {
+	return f.add(journalLine{Started: []Start{task}}, false)
+}
+
+// Sync returns once all that was added would survive a loss of power. It does
+// not hold up additions.
+func (f *JournalFile) Sync() error { return f.file.Sync() }
+
 // Finish records a step. It survives the death of the process at once, and a
 // loss of power from the next call of Start or End.
 func (f *JournalFile) Finish(step Step) error { return f.add(journalLine{Step: &step}, false) }

@@ -103,7 +103,7 @@ func (j *Journal) ask(task state.Start, upcoming []state.Start) error {
 	if j.local == nil {
 		return nil
 	}
-	return j.local.Start(task)
+	return j.local.StartUnsynced(task)
 }
 
 func (j *Journal) await(ctx context.Context, task state.Start) error {
@@ -191,6 +191,9 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 	edits, steps, batch := slices.Clone(j.header), j.steps, j.batches
 	j.mu.Unlock()
 
+	if j.local != nil && len(steps) > 0 {
+		_ = j.local.Sync() // the remote's copy is the one that must succeed
+	}
 	startedEdit, err := jsonFile(startedFile, started)
 	if err != nil {
 		return none, err
@@ -259,6 +262,6 @@ func (j *Journal) withdraw() {
 
 func (j *Journal) closeLocal() {
 	if j.local != nil {
-		_ = j.local.Close() // what matters in it has been synced
+		_ = j.local.Close() // the remote has its own copy
 	}
 }

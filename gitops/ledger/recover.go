@@ -24,6 +24,7 @@ type Recovery struct {
 // origin is the content of originFile: the files that a job started from.
 type origin struct {
 	Holder string `json:"holder"`
+	Boot   string `json:"boot,omitempty"` // see bootID
 	Commit string `json:"commit"`
 	// Pending is the state that the state branch laid over Commit.
 	Pending []state.File `json:"pending,omitempty"`
@@ -34,7 +35,7 @@ func (e *Lease) originFile(from *Snapshot) (git.Edit, error) {
 	if err != nil {
 		return git.Edit{}, err
 	}
-	return jsonFile(originFile, origin{Holder: e.holder.ID, Commit: from.Tip, Pending: pending})
+	return jsonFile(originFile, origin{Holder: e.holder.ID, Boot: bootID(), Commit: from.Tip, Pending: pending})
 }
 
 // startingTree returns the files that a job started from. If the branch has
@@ -102,7 +103,7 @@ func (l *Ledger) readJob(ctx context.Context, lease stored) (unlanded, error) {
 	if err != nil {
 		return unlanded{}, err
 	}
-	sharpen(journal, l.disk.finalJournal(from.Holder))
+	sharpen(journal, l.disk.finalJournal(from.Holder), from.Boot != "" && from.Boot == bootID())
 	job.Job, job.Interrupted = journal.Job.ID, journal.Unfinished()
 	job.Message = fmt.Sprintf("Record job %s of %s, which was cut short\n\nFinished tasks: %d. Interrupted: %d.",
 		job.Job, lease.Ensemble, len(journal.Steps), len(job.Interrupted))
@@ -136,13 +137,17 @@ func readCheckpoint(files *git.Tree) (*state.Journal, error) {
 }
 
 // sharpen corrects a checkpoint by the same job's journal on disk, which has
-// the steps that were not yet pushed, and lacks the tasks only named ahead.
-func sharpen(checkpoint, local *state.Journal) {
+// the steps that were not yet pushed. If it is known to be whole, the tasks that
+// it lacks were only named ahead.
+func sharpen(checkpoint, local *state.Journal, whole bool) {
 	if local == nil || local.Job == nil || local.Job.ID != checkpoint.Job.ID {
 		return
 	}
 	if len(local.Steps) > len(checkpoint.Steps) {
 		checkpoint.Steps = local.Steps
+	}
+	if !whole {
+		return
 	}
 	asked := map[string]bool{}
 	for _, task := range local.Started {

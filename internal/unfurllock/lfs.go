@@ -43,7 +43,8 @@ func takeLFS(ctx context.Context, c Config, s settings) (*lfsLock, error) {
 		return nil, nil
 	case left != nil:
 		_ = l.server.Unlock(ctx, l.name) // the server refuses if it is someone else's
-case err != nil && s.required:	}
+	case err != nil && s.required:
+	}
 	return l, l.take(ctx)
 }
 

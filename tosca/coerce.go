@@ -55,7 +55,7 @@ func (d *Definition) convert(v value.Value) value.Value {
 	}
 	switch name := d.primitive(); {
 	case d.Type == portSpec:
-		return expandPortSpec(v)
+		return withAllFields(expandPortSpec(v), d.fields())
 	case isScalarUnit(name):
 		return d.withDefaultUnit(v)
 	case d.Type == "string" && v.Kind() != value.KindString && v.Kind() != value.KindBytes:
@@ -63,6 +63,16 @@ func (d *Definition) convert(v value.Value) value.Value {
 	case name != "":
 		if converted, ok := primitives[name].convert(v); ok && !value.Equal(converted, v) {
 			return like(v, converted)
+		}
+	}
+	return v
+}
+
+// withAllFields adds to a map, as null, each field that has no value and no default.
+func withAllFields(v value.Value, fields *Definitions) value.Value {
+	for _, field := range fields.All() {
+		if v.Kind() == value.KindMap && !v.Map().Has(field.Name) && !field.HasDefault {
+			v = with(v, field.Name, value.Null)
 		}
 	}
 	return v

@@ -42,6 +42,7 @@ node_types:
       zone: {type: string, default: east}
       port: {type: integer}
       label: {type: string}
+      mapped: {type: PortSpec, default: "8080:80"}
       probes: {type: list, entry_schema: Timed}
   Unused: {derived_from: Nothing}
 topology_template:
@@ -56,14 +57,15 @@ topology_template:
 `)
 	site := m.Node("site")
 	wantEqual(t, "nodes", names(m.Nodes), "site plain short open")
-	wantEqual(t, "order", strings.Join(site.Properties.Keys(), " "), "label port probes tier zone auditor")
+	wantEqual(t, "order", strings.Join(site.Properties.Keys(), " "), "label port probes tier zone mapped auditor")
 	wantYAML(t, "properties", site.Properties.Value(), `{label: "7", port: 80, tier: silver, zone: east, auditor: nobody,
+  mapped: {protocol: tcp, source: 8080, target: 80, source_range: null, target_range: null},
   probes: [{every: 5, timeout: {get_input: timeout}, path: /health}]}`)
 	wantYAML(t, "attributes", site.Attributes.Value(), `{phase: new, serial: null}`)
 	wantYAML(t, "metadata", site.Definition("tier").Metadata.Value(), `{sensitive: true, tfvar: true}`)
 	wantYAML(t, "capability", site.Capability("metrics").Properties.Value(), `{port: 9200, path: /m, format: json}`)
 	wantYAML(t, "shared capability", m.Node("plain").Capability("metrics").Properties.Value(), `{port: 9100, path: /m, format: json}`)
-	wantEqual(t, "position", site.Properties.Value().Get("port").Pos().String(), "service.yaml:35:36")
+	wantEqual(t, "position", site.Properties.Value().Get("port").Pos().String(), "service.yaml:36:36")
 	for name, want := range map[string]bool{"Web": true, "Audited": true, "tosca.nodes.Root": true, "Probe": false} {
 		wantEqual(t, "Is "+name, site.Type.Is(name), want)
 	}

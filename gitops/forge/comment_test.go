@@ -85,5 +85,10 @@ func TestIssues(t *testing.T) {
 		equal(t, "open issues", must(repo.OpenIssues(ctx))(t), []forge.Issue{want})
 		equal(t, "as people see them", each(people.Issues(), func(i forge.Issue) string { return i.Title }), []string{want.Title})
 		failsWith(t, "an unknown issue", repo.CloseIssue(ctx, 99), forge.ErrNotFound)
+
+		for i := range 100 {
+			must(repo.CreateIssue(ctx, fmt.Sprint("Drift ", i), "web"))(t)
+		}
+		equal(t, "issues on several pages", len(must(repo.OpenIssues(ctx))(t)), 101)
 	})
 }

@@ -6,8 +6,8 @@
 // error. Rate limits are waited out and reads are retried; a write is repeated
 // only when it is known not to have happened. No error holds a token.
 //
-// A call is one API request, or one for each page, unless its comment says
-// otherwise. Everything here is safe for concurrent use.
+// Each call that a review makes is one API request, or one for each page of a
+// list. Everything here is safe for concurrent use.
 package forge
 
 import (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/forge/local"
 )
 
 func TestPullRequests(t *testing.T) {
@@ -127,5 +128,53 @@ func TestProposals(t *testing.T) {
 			{second.Number, forge.Closed, "State", "One", f.Bot},
 			{first.Number, forge.Closed, "New state", "Two", f.Bot},
 		})
+	})
+}
+
+func TestMergeCommitIsEmptyAtFirst(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		ctx, people := t.Context(), f.NewRepo("ops", readme)
+		repo, number := people.Client(), people.Propose("a", file("a"))
+		people.Lag(true)
+		tip := people.Merge(number, forge.Squash)
+		pr := must(repo.PullRequest(ctx, number))(t)
+		equal(t, "at first", []any{pr.State, pr.MergeCommit}, []any{forge.Merged, ""})
+		equal(t, "by its commit", must(repo.MergedPullRequests(ctx, tip))(t), nil)
+		equal(t, "by its time", numbers(must(repo.MergedSince(ctx, "main", pr.MergedAt))(t)), []int{number})
+		people.Lag(false)
+		equal(t, "later", must(repo.PullRequest(ctx, number))(t).MergeCommit, tip)
+	}, forge.GitHub, forge.GitLab)
+}
+
+func TestConflictsAreNotMerged(t *testing.T) {
+	t.Parallel()
+	f := forgetest.New(t, forgetest.Options{Kind: forge.Local})
+	people := f.NewRepo("ops", readme)
+	number := people.Propose("a", forgetest.Files{"README.md": "ours\n"})
+	tip := people.Push("main", forgetest.Files{"README.md": "theirs\n"})
+	for _, method := range []forge.MergeMethod{forge.FastForward, forge.MergeCommit, forge.Squash, forge.Rebase} {
+		_, err := local.New(f.URL).RepoAs(people.Path, forgetest.Author).Merge(t.Context(), number, method)
+		failsWith(t, string(method), err, forge.ErrConflict)
+	}
+	equal(t, "tip and state", []any{people.Tip("main"), people.PullRequest(number).State}, []any{tip, forge.Open})
+}
+
+func TestAMergedHeadStaysWhenItsBranchMovesOn(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		ctx, people := t.Context(), f.NewRepo("ops", readme)
+		repo, head := people.Client(), people.Push("dev", file("a"))
+		number := people.Open(forgetest.Pull{Branch: "dev"})
+		tip := people.Merge(number, forge.MergeCommit)
+		people.Push("dev", file("b"))
+		for how, prs := range map[string][]forge.PullRequest{
+			"by number": {must(repo.PullRequest(ctx, number))(t)},
+			"by commit": must(repo.MergedPullRequests(ctx, tip))(t),
+			"by time":   must(repo.MergedSince(ctx, "main", time.Time{}))(t),
+			"by branch": must(repo.PullRequestsFrom(ctx, "dev"))(t),
+		} {
+			equal(t, how, each(prs, func(pr forge.PullRequest) string { return pr.Head }), []string{head})
+		}
 	})
 }

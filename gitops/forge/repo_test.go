@@ -97,3 +97,18 @@ func TestCredentialsPrintWithoutThePassword(t *testing.T) {
 		t.Errorf("printed as %s", text)
 	}
 }
+
+// TestRefsOfSeveralPages leaves out Gitea, which starts a program for each ref pushed.
+func TestRefsOfSeveralPages(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		people := f.NewRepo("ops", readme)
+		push := []string{"push", "origin"}
+		for i := range 101 {
+			push = append(push, fmt.Sprint("HEAD:refs/heads/b", i), fmt.Sprint("HEAD:refs/tags/v", i))
+		}
+		people.Git(push...)
+		refs := must(people.Client().Refs(t.Context()))(t)
+		equal(t, "branches and tags", []int{len(refs.Branches), len(refs.Tags)}, []int{102, 101})
+	}, forge.GitHub, forge.GitLab)
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge/internal/rest"
 )
 
-// CanWrite takes up to three requests, since Gitea tells only a repository's
+// CanWrite takes several requests, since Gitea tells only a repository's
 // admins what another user may do.
 func (r *repo) CanWrite(ctx context.Context, user string) (bool, error) {
 	if user == "" {
@@ -43,13 +43,43 @@ func (r *repo) inferWrite(ctx context.Context, user string) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	for _, team := range rest.Convert(teams, rest.Keep) {
-		if !writes(team.Permission) && !writes(sdk.AccessMode(team.UnitsMap[string(sdk.RepoUnitCode)])) {
-			return false, fmt.Errorf("%w: cannot tell whether %s may push to %s, since the team %q has it but may not push: use the token of one of the repository's admins",
-				forge.ErrForbidden, user, r.path, team.Name)
-		}
+	reading := slices.IndexFunc(teams, func(team *sdk.Team) bool { return !pushes(rest.Value(team)) })
+	if reading < 0 {
+		return true, nil
 	}
-	return true, nil
+	if outsider, err := r.isOutsider(ctx, user); outsider || err != nil {
+		return outsider, err
+	}
+	return false, fmt.Errorf("%w: cannot tell whether %s may push to %s, since its team %q may not: use the token of one of the repository's admins",
+		forge.ErrForbidden, user, r.path, rest.Value(teams[reading]).Name)
+}
+
+// isOutsider reports whether a user is known to be in none of the organisation's
+// teams. Only a member is shown the members who are private.
+func (r *repo) isOutsider(ctx context.Context, user string) (bool, error) {
+	self, err := r.Self(ctx)
+	if err != nil {
+		return false, err
+	}
+	if member, err := r.isMember(ctx, self); !member {
+		return false, err
+	}
+	member, err := r.isMember(ctx, user)
+	return !member && err == nil, err
+}
+
+// isMember takes only a direct answer: a stranger is redirected to the public members.
+func (r *repo) isMember(ctx context.Context, user string) (bool, error) {
+	member, resp, err := r.host.api(ctx).CheckOrgMembership(r.owner, user)
+	if errors.Is(err, forge.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && member && resp.Request.Response == nil, err
+}
+
+func pushes(team sdk.Team) bool {
+	return writes(sdk.AccessMode(team.UnitsMap[string(sdk.RepoUnitCode)])) ||
+		team.Permission == sdk.AccessModeAdmin || team.Permission == sdk.AccessModeOwner
 }
 
 func writes(mode sdk.AccessMode) bool {

@@ -31,7 +31,31 @@ func (r *repo) pull(p *sdk.PullRequest) forge.PullRequest {
 }
 
 func (r *repo) PullRequest(ctx context.Context, number int) (forge.PullRequest, error) {
-	return rest.One(r.pull)(r.host.api(ctx).GetPullRequest(r.owner, r.name, int64(number)))
+	p, _, err := r.host.api(ctx).GetPullRequest(r.owner, r.name, int64(number))
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	return r.single(ctx, p)
+}
+
+// single converts a pull request that did not come in a list. Gitea then gives
+// its branch's present tip as the head, even long after the merge, so a merged
+// one whose branch is still there takes another request.
+func (r *repo) single(ctx context.Context, p *sdk.PullRequest) (forge.PullRequest, error) {
+	pr := r.pull(p)
+	if pr.State != forge.Merged || rest.Value(p.Head).Ref == pr.HeadRef {
+		return pr, nil
+	}
+	refs, _, err := r.host.api(ctx).GetRepoRefs(r.owner, r.name, pr.HeadRef)
+	for _, ref := range rest.Convert(refs, rest.Keep) {
+		if ref.Ref == pr.HeadRef {
+			pr.Head = rest.Value(ref.Object).SHA
+		}
+	}
+	if errors.Is(err, forge.ErrNotFound) { // the ref was cleaned away
+		return pr, nil
+	}
+	return pr, err
 }
 
 func (r *repo) pulls(ctx context.Context, state sdk.StateType) ([]forge.PullRequest, error) {
@@ -46,10 +70,13 @@ func (r *repo) OpenPullRequests(ctx context.Context) ([]forge.PullRequest, error
 }
 
 func (r *repo) MergedPullRequests(ctx context.Context, commit string) ([]forge.PullRequest, error) {
-	pr, err := rest.One(r.pull)(r.host.api(ctx).GetCommitPullRequest(r.owner, r.name, commit))
+	p, _, err := r.host.api(ctx).GetCommitPullRequest(r.owner, r.name, commit)
 	if errors.Is(err, forge.ErrNotFound) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
+	pr, err := r.single(ctx, p)
 	return order.Merged([]forge.PullRequest{pr}), err
 }
 

@@ -3,12 +3,12 @@
 package bare
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
+
+	"github.com/tutti-ops/tutti/internal/proc"
 )
 
 // A Repo is the folder of a git repository.
@@ -46,15 +46,26 @@ type Command struct {
 
 // Run runs git in the repository and returns its output, unchanged.
 func (r Repo) Run(ctx context.Context, c Command) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", c.Args...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = string(r), append(Environ(), c.Env...), strings.NewReader(c.Stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", c.Args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	var out strings.Builder
+	result, err := proc.Run(ctx, proc.Command{
+		Args: append([]string{"git"}, c.Args...), Dir: string(r), Env: append(Environ(), c.Env...),
+		Stdin: strings.NewReader(c.Stdin), Stdout: &out,
+	})
+	if err == nil && result.ExitCode != 0 {
+		err = &exitError{code: result.ExitCode, stderr: strings.TrimSpace(result.Stderr.String())}
 	}
-	return string(out), nil
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w", c.Args[0], err)
+	}
+	return out.String(), nil
 }
+
+type exitError struct {
+	code   int
+	stderr string
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.code, e.stderr) }
 
 // Git runs git in the repository and returns its output, trimmed.
 func (r Repo) Git(ctx context.Context, args ...string) (string, error) {

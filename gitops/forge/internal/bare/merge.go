@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -46,7 +45,7 @@ func (r Repo) Between(ctx context.Context, base, tip string) ([]string, error) {
 
 func (r Repo) commitMerged(ctx context.Context, m Merge, parents ...string) (string, error) {
 	tree, err := r.Git(ctx, "merge-tree", "--write-tree", m.Onto, m.Head)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	if exit, ok := errors.AsType[*exitError](err); ok && exit.code == 1 {
 		return "", fmt.Errorf("%w: the branch and its base change the same lines", forge.ErrConflict)
 	} else if err != nil {
 		return "", err

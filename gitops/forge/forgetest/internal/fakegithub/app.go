@@ -135,8 +135,10 @@ func (s *Server) app() fake.Object {
 }
 
 func (s *Server) installation() fake.Object {
+	// GitHub's description asks for a user's fields and an enterprise's at once.
+	account := with(s.user(s.Owner), fake.Object{"name": s.Owner, "slug": s.Owner, "created_at": longAgo, "updated_at": longAgo})
 	return with(urls(s.URL, "access_tokens html repositories"), fake.Object{
-		"id": InstallationID, "app_id": AppID, "app_slug": appSlug, "account": s.user(s.Owner),
+		"id": InstallationID, "app_id": AppID, "app_slug": appSlug, "account": account,
 		"target_id": s.UserID(s.Owner), "target_type": "Organization", "repository_selection": "all",
 		"permissions": fake.Object{"contents": "write"}, "events": []string{"push"}, "single_file_name": nil,
 		"created_at": longAgo, "updated_at": longAgo, "suspended_by": nil, "suspended_at": nil,

@@ -53,7 +53,7 @@ type PullRequest struct {
 	URL    string
 	State  PullState
 	Draft  bool
-	Fork   bool // the head is in another repository, or in one that was deleted
+	Fork   bool // the head is on no branch of this repository, so anyone may have written it
 
 	Base       string // the branch; ask git for its tip
 	HeadBranch string

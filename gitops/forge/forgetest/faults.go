@@ -12,7 +12,7 @@ import (
 // CommentsPath is a Fault.Path for listing and creating comments on any forge.
 const CommentsPath = `/(comments|notes)$`
 
-// Always, as Fault.Times, makes a fault last until it is cleared.
+// Always is the Fault.Times of a fault that lasts until it is cleared.
 const Always = -1
 
 // A Fault spoils API requests or, if Push is set, pushes.

@@ -14,7 +14,7 @@ import (
 // Files maps paths to contents. A file that starts with "#!" is executable.
 type Files map[string]string
 
-// Deleted, as a file's contents, removes the file or folder.
+// Deleted stands for a file's contents, to remove the file or folder.
 const Deleted = "\x00deleted"
 
 // ReadFiles reads a folder's files.

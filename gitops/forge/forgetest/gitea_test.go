@@ -42,13 +42,45 @@ func TestAReadingTeamNeverCountsAsWriters(t *testing.T) {
 func TestACollaboratorWithFewScopesCanTellWriters(t *testing.T) {
 	f := New(t, Options{Kind: forge.Gitea})
 	repo := f.NewRepo("ops", nil)
-	token, err := sharedGitea.newToken(Reviewer, "write:repository", "write:issue", "read:user")
-	f.must(err)
-	host, err := gitea.New(gitea.Config{URL: f.URL, Token: token})
-	f.must(err)
+	host := collaborator(f)
 	for user, want := range map[string]bool{giteaAdmin: true, Author: true, f.Bot: true, Reader: false} {
 		if can, err := host.Repo(repo.Path).CanWrite(t.Context(), user); can != want || err != nil {
 			t.Errorf("%s: got %v, %v", user, can, err)
 		}
+	}
+}
+
+// collaborator is a client that is outside the organisation and has the fewest scopes.
+func collaborator(f *Forge) forge.Host {
+	f.t.Helper()
+	token, err := sharedGitea.newToken(Reviewer, "write:repository", "write:issue", "read:user")
+	f.must(err)
+	host, err := gitea.New(gitea.Config{URL: f.URL, Token: token})
+	f.must(err)
+	return host
+}
+
+func TestAPageOfHiddenRepositoriesEndsNoList(t *testing.T) {
+	f := New(t, Options{Kind: forge.Gitea})
+	for i := range 50 {
+		f.must(f.driver.createRepo(fmt.Sprint(f.Owner, "/hidden", i)))
+	}
+	shared := f.NewRepo("shared", nil)
+	if repos, err := collaborator(f).Repos(t.Context(), f.Owner); err != nil || len(repos) != 1 || repos[0].Path != shared.Path {
+		t.Errorf("a collaborator's list: %v, %v", repos, err)
+	}
+	if repos, err := f.Host().Reachable(t.Context()); err != nil || len(repos) != 51 {
+		t.Errorf("the bot reaches %d repositories, %v", len(repos), err)
+	}
+}
+
+func TestAPullRequestWithNoBranchIsAFork(t *testing.T) {
+	f := New(t, Options{Kind: forge.Gitea})
+	repo := f.NewRepo("ops", Files{"a": "a"}).As(Reader)
+	repo.Git("commit", "--allow-empty", "--message=Idea")
+	repo.Git("push", "origin", "HEAD:refs/for/main/idea")
+	listed := repo.OpenPullRequests()
+	if len(listed) != 1 || !listed[0].Fork || !repo.PullRequest(listed[0].Number).Fork {
+		t.Errorf("open pull requests: %+v", listed)
 	}
 }

@@ -57,6 +57,9 @@ func (h *Host) api(ctx context.Context) *sdk.Client {
 	return client
 }
 
+// lastPage is a reply that leads to no further page.
+var lastPage = &sdk.Response{Response: &http.Response{}}
+
 // list reads every page of a list.
 func list[Raw, T any](convert func(*Raw) T, get func(sdk.ListOptions) ([]*Raw, *sdk.Response, error)) ([]T, error) {
 	return rest.Pages(convert, pager(get))
@@ -69,12 +72,13 @@ func pager[Raw any](get func(sdk.ListOptions) ([]*Raw, *sdk.Response, error)) re
 			read = 0
 		}
 		items, resp, err := get(sdk.ListOptions{Page: page, PageSize: pageSize})
-		if err != nil || len(items) == 0 {
+		if err != nil {
 			return nil, 0, err
 		}
 		read += len(items)
-		// Some lists give only a total, and some count their links by the size that we asked for.
-		if total, _ := strconv.Atoi(resp.Header.Get("X-Total-Count")); read < total {
+		// Some lists give only a total. Others are filtered after paging, so that
+		// only the link tells whether an empty page is the last.
+		if total, _ := strconv.Atoi(resp.Header.Get("X-Total-Count")); read < total && len(items) > 0 {
 			return items, page + 1, nil
 		}
 		return items, resp.NextPage, nil
@@ -110,7 +114,8 @@ func (h *Host) Reachable(ctx context.Context) ([]forge.RepoInfo, error) {
 func (h *Host) Repos(ctx context.Context, owner string) ([]forge.RepoInfo, error) {
 	return rest.Repos(h.info, pager(func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 		repos, resp, err := h.api(ctx).ListOrgRepos(owner, sdk.ListOrgReposOptions{ListOptions: page})
-		if errors.Is(err, forge.ErrNotFound) {
+		// A user's list serves an organisation too, and needs another scope.
+		if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrForbidden) {
 			return h.api(ctx).ListUserRepos(owner, sdk.ListReposOptions{ListOptions: page})
 		}
 		return repos, resp, err

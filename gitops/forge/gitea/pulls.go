@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +21,10 @@ func (r *repo) pull(p *sdk.PullRequest) forge.PullRequest {
 		State: forge.PullState(p.State), Draft: p.Draft, Fork: head.RepoID != base.RepoID,
 		Base: base.Name, Head: head.Sha, HeadRef: fmt.Sprintf("refs/pull/%d/head", p.Index), Updated: rest.Value(p.Updated),
 		HeadBranch: head.Name, // the label outlives the branch; the ref does not
+	}
+	// Anyone who can read may open a pull request with no branch, by pushing to refs/for/.
+	if head.Name == "" || pr.State == forge.Open && head.Ref == pr.HeadRef {
+		pr.Fork = true
 	}
 	if p.HasMerged {
 		pr.State, pr.MergeCommit = forge.Merged, rest.Value(p.MergedCommitID)
@@ -84,8 +87,10 @@ func (r *repo) MergedSince(ctx context.Context, base string, since time.Time) ([
 	prs, err := list(r.pull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		prs, resp, err := r.host.api(ctx).ListRepoPullRequests(r.owner, r.name,
 			sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateClosed, Sort: "recentupdate"})
-		// A page left empty ends the list.
-		return slices.DeleteFunc(prs, func(p *sdk.PullRequest) bool { return rest.Value(rest.Value(p).Updated).Before(since) }), resp, err
+		if len(prs) > 0 && rest.Value(rest.Value(prs[len(prs)-1]).Updated).Before(since) {
+			return prs, lastPage, err
+		}
+		return prs, resp, err
 	})
 	return order.MergedSince(prs, base, since), err
 }

@@ -77,7 +77,7 @@ type payload struct {
 		TargetBranch string              `json:"target_branch"`
 		LastCommit   struct{ ID string } `json:"last_commit"`
 		Note         string
-		NoteableType string `json:"noteable_type"`
+		NoteableType string `json:"noteable_type"` //nolint:misspell // GitLab's spelling
 		System       bool
 	} `json:"object_attributes"`
 	MergeRequest struct{ IID int } `json:"merge_request"`

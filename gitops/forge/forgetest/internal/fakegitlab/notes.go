@@ -8,7 +8,10 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest/internal/fake"
 )
 
-const noteLimit = 1_000_000
+const (
+	noteLimit   = 1_000_000
+	noteSubject = "noteable_type" //nolint:misspell // GitLab's spelling
+)
 
 func (s *Server) routeNotes() {
 	s.handleProject("GET /merge_requests/{iid}/notes", withPull(func(c *fake.Call, p *fake.Pull) (any, error) {
@@ -26,7 +29,7 @@ func (s *Server) routeNotes() {
 
 func (s *Server) note(c *fake.Comment) fake.Object {
 	return fake.Object{
-		"id": c.ID, "body": c.Body, "author": s.user(c.Author), "system": c.System, "noteable_type": "MergeRequest",
+		"id": c.ID, "body": c.Body, "author": s.user(c.Author), "system": c.System, noteSubject: "MergeRequest",
 		"created_at": stamp(c.Created), "updated_at": stamp(c.Updated),
 	}
 }

@@ -34,7 +34,7 @@ func (s *Server) payload(e fake.Event) (name string, payload fake.Object) {
 	if e.Comment != nil {
 		action := map[fake.EventKind]string{fake.Commented: "create", fake.CommentEdited: "update"}[e.Kind]
 		return "Note Hook", fake.Object{"object_kind": "note", "user": user, "merge_request": attributes(e.Pull), "object_attributes": fake.Object{
-			"id": e.Comment.ID, "note": e.Comment.Body, "noteable_type": "MergeRequest", "system": false, "action": action,
+			"id": e.Comment.ID, "note": e.Comment.Body, noteSubject: "MergeRequest", "system": false, "action": action,
 		}}
 	}
 	object := attributes(e.Pull)

@@ -53,6 +53,9 @@ type Host interface {
 	// CreateRepo makes an empty repository under an organisation, user or top
 	// group that exists. It fails with ErrConflict if the path is taken.
 	CreateRepo(ctx context.Context, repo NewRepo) (RepoInfo, error)
+	// Describe replaces a repository's description and topics, which takes one
+	// of its admins, or on GitLab a Maintainer.
+	Describe(ctx context.Context, path, description string, topics []string) error
 }
 
 // A Repo is one repository on a forge. Consumers should ask for the part that

@@ -71,6 +71,13 @@ func TestHostListsAndCreates(t *testing.T) {
 		_, err := host.CreateRepo(ctx, spec)
 		failsWith(t, "creating it again", err, forge.ErrConflict)
 
+		for _, topics := range [][]string{{"blueprint", "tosca"}, nil} {
+			ok(t, host.Describe(ctx, spec.Path, strings.Join(topics, " and "), topics))
+			listed := must(host.Repos(ctx, f.Owner))(t)[0]
+			equal(t, "description", listed.Description, strings.Join(topics, " and "))
+			equal(t, "topics", listed.Topics, topics)
+		}
+
 		want := []string{f.Owner + "/a", f.Owner + "/b"}
 		equal(t, "the owner's", paths(must(host.Repos(ctx, f.Owner))(t)), want)
 		equal(t, "reachable", paths(must(host.Reachable(ctx))(t)), want)

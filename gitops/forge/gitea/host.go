@@ -138,6 +138,16 @@ func (h *Host) CreateRepo(ctx context.Context, spec forge.NewRepo) (forge.RepoIn
 	})
 }
 
+// Describe implements forge.Host.
+func (h *Host) Describe(ctx context.Context, path, description string, topics []string) error {
+	owner, name := rest.SplitPath(path)
+	if _, _, err := h.api(ctx).EditRepo(owner, name, sdk.EditRepoOption{Description: &description}); err != nil {
+		return err
+	}
+	_, err := h.api(ctx).SetRepoTopics(owner, name, topics)
+	return err
+}
+
 func (h *Host) links(path string) forge.Links {
 	web := h.url + "/" + rest.EscapePath(path)
 	return forge.Links{Kind: forge.Gitea, Web: web, Clone: web + ".git"}

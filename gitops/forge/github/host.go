@@ -92,13 +92,19 @@ func (h *Host) Repo(path string) forge.Repo { return h.InstalledRepo(path, 0) }
 
 // InstalledRepo implements forge.Installations.
 func (h *Host) InstalledRepo(path string, installation int64) forge.Repo {
+	if h.app != nil {
+		return appRepo{h.open(path, installation)}
+	}
+	return h.open(path, installation)
+}
+
+func (h *Host) open(path string, installation int64) *repo {
 	owner, name := rest.SplitPath(path)
 	r := &repo{host: h, api: h.session, path: path, owner: url.PathEscape(owner), name: rest.EscapePath(name)}
-	if h.app == nil {
-		return r
+	if h.app != nil {
+		r.api = h.app.repoSession(r, installation)
 	}
-	r.api = h.app.repoSession(r, installation)
-	return appRepo{r}
+	return r
 }
 
 // Reachable implements forge.Host.
@@ -181,6 +187,16 @@ func (h *Host) CreateRepo(ctx context.Context, spec forge.NewRepo) (forge.RepoIn
 		return rest.One(h.info)(s.Repositories.Create(ctx, url.PathEscape(owner),
 			&gh.Repository{Name: &name, Description: &spec.Description, Private: &spec.Private}))
 	})
+}
+
+// Describe implements forge.Host.
+func (h *Host) Describe(ctx context.Context, path, description string, topics []string) error {
+	r := h.open(path, 0)
+	if _, _, err := r.api.Repositories.Edit(ctx, r.owner, r.name, &gh.Repository{Description: &description}); err != nil {
+		return err
+	}
+	_, _, err := r.api.Repositories.ReplaceAllTopics(ctx, r.owner, r.name, topics)
+	return err
 }
 
 func (h *Host) links(path string) forge.Links {

@@ -156,6 +156,13 @@ func (h *Host) ensureNamespace(ctx context.Context, path string, visibility gl.V
 	return rest.Value(group).ID, err
 }
 
+// Describe implements forge.Host.
+func (h *Host) Describe(ctx context.Context, path, description string, topics []string) error {
+	topics = append([]string{}, topics...) // null would leave them as they are
+	_, _, err := h.api.Projects.EditProject(path, &gl.EditProjectOptions{Description: &description, Topics: &topics}, gl.WithContext(ctx))
+	return err
+}
+
 func (h *Host) links(path string) forge.Links {
 	web := h.url + "/" + rest.EscapePath(path)
 	return forge.Links{Kind: forge.GitLab, Web: web, Clone: web + ".git"}

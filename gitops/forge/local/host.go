@@ -100,3 +100,11 @@ func (h *Host) CreateRepo(ctx context.Context, spec forge.NewRepo) (forge.RepoIn
 	}
 	return repo.Info(ctx)
 }
+
+// Describe implements forge.Host.
+func (h *Host) Describe(_ context.Context, path, description string, topics []string) error {
+	return h.RepoAs(path, h.user).update(func(s *state) error {
+		s.Description, s.Topics = description, topics
+		return nil
+	})
+}

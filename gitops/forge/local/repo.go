@@ -55,7 +55,7 @@ func (r *Repo) Info(ctx context.Context) (forge.RepoInfo, error) {
 	}
 	refs, err := r.git.Refs(ctx)
 	return forge.RepoInfo{
-		ID: r.path, Path: r.path, Name: path.Base(r.path), Description: s.Description,
+		ID: r.path, Path: r.path, Name: path.Base(r.path), Description: s.Description, Topics: s.Topics,
 		DefaultBranch: branch, Private: s.Private, Empty: len(refs) == 0, CloneURL: string(r.git),
 	}, err
 }

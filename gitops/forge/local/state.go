@@ -19,6 +19,7 @@ const stateVersion = 1
 type state struct {
 	Version     int
 	Description string
+	Topics      []string
 	Private     bool
 	Writers     map[string]bool
 	Pulls       []*pull // number 1 first

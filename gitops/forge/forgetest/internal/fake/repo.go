@@ -17,6 +17,7 @@ import (
 type Repo struct {
 	forge.NewRepo
 	ID        int64
+	Topics    []string
 	Created   time.Time
 	Pushed    time.Time
 	Parent    *Repo

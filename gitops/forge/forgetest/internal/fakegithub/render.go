@@ -59,7 +59,7 @@ const repoLinks = `archive assignees blobs branches collaborators comments commi
 func (s *Server) repo(r *fake.Repo) fake.Object {
 	object := with(s.entity("repositories", r.ID, repoLinks), fake.Object{
 		"name": r.Name(), "full_name": r.Path, "owner": s.user(r.Owner()), "private": r.Private, "fork": r.Parent != nil,
-		"description": fake.OrNull(r.Description), "default_branch": r.DefaultBranch, "topics": []string{},
+		"description": fake.OrNull(r.Description), "default_branch": r.DefaultBranch, "topics": append([]string{}, r.Topics...),
 		"html_url": s.URL + "/" + r.Path, "clone_url": s.URL + "/" + r.Path + ".git", "ssh_url": "git@127.0.0.1:" + r.Path + ".git",
 		"mirror_url": nil, "homepage": nil, "language": nil, "license": nil,
 		"created_at": stamp(r.Created), "updated_at": stamp(r.Created), "pushed_at": stamp(r.Pushed), "has_issues": true,

@@ -20,6 +20,8 @@ func (s *Server) routeRepos() {
 	s.handle("POST /orgs/{org}/repos", s.withToken(s.createRepo))
 	s.handle("POST /user/repos", s.withToken(s.createRepo))
 	s.handleRepo("GET ", func(c *fake.Call) (any, error) { return s.fullRepo(c.Repo), nil })
+	s.handleRepo("PATCH ", s.editRepo)
+	s.handleRepo("PUT /topics", replaceTopics)
 	s.handleRepo("GET /branches", func(c *fake.Call) (any, error) { return s.refs(c, "refs/heads/"), nil })
 	s.handleRepo("GET /tags", func(c *fake.Call) (any, error) { return s.refs(c, "refs/tags/"), nil })
 	s.handleRepo("GET /collaborators/{user}/permission", s.permission)
@@ -85,6 +87,23 @@ func (s *Server) createRepo(c *fake.Call) (any, error) {
 	}
 	repo.Members[c.Grant.User] = true
 	return s.fullRepo(repo), nil
+}
+
+func (s *Server) editRepo(c *fake.Call) (any, error) {
+	err := c.Decode(&struct{ Description *string }{&c.Repo.Description})
+	return s.fullRepo(c.Repo), err
+}
+
+func replaceTopics(c *fake.Call) (any, error) {
+	var sent struct{ Names []string }
+	if err := c.Decode(&sent); err != nil {
+		return nil, err
+	}
+	if sent.Names == nil {
+		return nil, unprocessable("Invalid request. nil is not an array.")
+	}
+	c.Repo.Topics = sent.Names
+	return fake.Object{"names": sent.Names}, nil
 }
 
 func (s *Server) refs(c *fake.Call, prefix string) []fake.Object {

@@ -31,6 +31,7 @@ func (s *Server) routeProjects() {
 	s.handle("POST /groups", s.createGroup)
 	s.handle("POST /projects", s.createProject)
 	s.handleProject("GET ", func(c *fake.Call) (any, error) { return s.project(c.Repo), nil })
+	s.handleProject("PUT ", s.editProject)
 	s.handleProject("GET /repository/branches", func(c *fake.Call) (any, error) { return page(c, c.Repo.Refs("refs/heads/"), ref), nil })
 	s.handleProject("GET /repository/tags", func(c *fake.Call) (any, error) { return page(c, c.Repo.Refs("refs/tags/"), ref), nil })
 	s.handleProject("GET /members/all/{user}", s.member)
@@ -48,7 +49,7 @@ func (s *Server) project(r *fake.Repo) fake.Object {
 	project := fake.Object{
 		"id": r.ID, "name": r.Name(), "path": r.Name(), "path_with_namespace": r.Path, "description": fake.OrNull(r.Description),
 		"default_branch": r.DefaultBranch, "visibility": visibility, "empty_repo": len(r.Refs("refs/heads/")) == 0, "archived": false,
-		"topics": []string{}, "issues_access_level": "enabled", "created_at": stamp(r.Created), "last_activity_at": stamp(r.Pushed),
+		"topics": append([]string{}, r.Topics...), "issues_access_level": "enabled", "created_at": stamp(r.Created), "last_activity_at": stamp(r.Pushed),
 		"web_url": s.URL + "/" + r.Path, "http_url_to_repo": s.URL + "/" + r.Path + ".git", "ssh_url_to_repo": "git@127.0.0.1:" + r.Path + ".git",
 	}
 	if r.Parent != nil {
@@ -154,6 +155,15 @@ func (s *Server) createProject(c *fake.Call) (any, error) {
 		return nil, err
 	}
 	return s.project(repo), nil
+}
+
+// editProject changes only the fields that are sent.
+func (s *Server) editProject(c *fake.Call) (any, error) {
+	err := c.Decode(&struct {
+		Description *string
+		Topics      *[]string
+	}{&c.Repo.Description, &c.Repo.Topics})
+	return s.project(c.Repo), err
 }
 
 func (s *Server) member(c *fake.Call) (any, error) {

@@ -43,13 +43,12 @@ func NewSummary(t *topology.Topology) *Summary { return &Summary{root: t.Dir} }
 // Add adds a value. Of two with one name, both count.
 func (s *Summary) Add(name string, v value.Value) { s.add(name, v, value.Null) }
 
-// add lets a value with a secret in it count as it is written too, so that an
-// edit around the secret is seen.
+// add lets a value with a secret or an unknown in it count as it is written
+// too, so that an edit around that part is seen.
 func (s *Summary) add(name string, v, raw value.Value) {
 	var b strings.Builder
-	before := len(s.secrets)
 	s.write(&b, name, v)
-	if len(s.secrets) > before && !raw.IsNull() {
+	if !v.DeepMarks().IsZero() && !raw.IsNull() {
 		b.WriteString("from")
 		s.write(&b, name, raw)
 	}

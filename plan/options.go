@@ -1,5 +1,15 @@
 package plan
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/topology"
+)
+
 // The workflows that every ensemble has.
 const (
 	Deploy   = "deploy"
@@ -48,4 +58,29 @@ type Options struct {
 	Operation    string
 	Command      []string
 	Host, Module string
+}
+
+// Validate returns an error for an option that has no such value.
+func (o Options) Validate() error {
+	for _, option := range []struct {
+		name, value string
+		allowed     []string
+	}{
+		{"repair", o.Repair, []string{"error", "degraded", "none"}},
+		{"change detection", o.ChangeDetection, []string{"evaluate", "always", "spec", "skip"}},
+	} {
+		if option.value != "" && !slices.Contains(option.allowed, option.value) {
+			return fmt.Errorf("%s must be one of %s, not %q", option.name, diag.Quoted(option.allowed), option.value)
+		}
+	}
+	return nil
+}
+
+func (o Options) workflow() string { return cmp.Or(o.Workflow, Deploy) }
+
+// selects reports whether --instance lets an instance through.
+func (o Options) selects(i *topology.Instance) bool {
+	name := i.Owner().NestedName()
+	outer, _, _ := strings.Cut(name, ":")
+	return len(o.Instances) == 0 || slices.Contains(o.Instances, name) || slices.Contains(o.Instances, outer)
 }

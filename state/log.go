@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 // Log is an index of jobs.tsv. Lines are parsed only when they are asked for.
 type Log struct {
 	last   map[operationKey]string
-	jobs   map[ChangeID]bool
+	jobs   map[ChangeID]string
 	lastID ChangeID
 }
 
@@ -59,7 +60,7 @@ func readOptional(files fs.FS, name string) ([]byte, error) {
 
 // ParseLog indexes the text of a log. Diagnostics name file.
 func ParseLog(file string, data []byte) (*Log, error) {
-	log := &Log{last: map[operationKey]string{}, jobs: map[ChangeID]bool{}}
+	log := &Log{last: map[operationKey]string{}, jobs: map[ChangeID]string{}}
 	text := strings.TrimPrefix(string(data), "\ufeff")
 	number := 0
 	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) {
@@ -90,7 +91,7 @@ func (l *Log) add(line string) {
 	l.lastID = max(l.lastID, id)
 	key := operationKey{fieldOf(line, "\ttarget="), fieldOf(line, "\toperation=")}
 	if key.target == "" {
-		l.jobs[id] = true
+		l.jobs[id] = line
 	} else if id >= lineID(l.last[key]) {
 		l.last[key] = line
 	}
@@ -109,7 +110,19 @@ func (l *Log) Empty() bool { return l.lastID == "" }
 func (l *Log) LastID() ChangeID { return l.lastID }
 
 // HasJob reports whether the job is in the log.
-func (l *Log) HasJob(id ChangeID) bool { return l.jobs[id] }
+func (l *Log) HasJob(id ChangeID) bool { return l.jobs[id] != "" }
+
+// Commits returns the commits that jobs started from, newest first, each once.
+func (l *Log) Commits() []string {
+	var commits []string
+	seen := map[string]bool{"": true}
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(l.jobs))) {
+		if commit := fieldOf(l.jobs[id], "\tstartCommit="); !seen[commit] {
+			commits, seen[commit] = append(commits, commit), true
+		}
+	}
+	return commits
+}
 
 // Last returns what the log says of the latest task with that target and
 // operation, failed or not, or nil if there was none.

@@ -143,3 +143,6 @@ func standsForObject(v value.Value) bool {
 	}
 	return true
 }
+
+// HasStored reports whether the status has an attribute of that name for i.
+func (i *Instance) HasStored(name string) bool { return i.attributes.Has(name) }

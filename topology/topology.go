@@ -76,6 +76,14 @@ type Orphan struct {
 // Live reports whether the node may still exist in the world.
 func (o *Orphan) Live() bool { return mayExist(o.Record.Condition) }
 
+// Name returns the node's name with those of the nodes whose substitution it is in.
+func (o *Orphan) Name() string {
+	if outer := o.root.outer; outer != nil {
+		return outer.NestedName() + ":" + o.Record.Name
+	}
+	return o.Record.Name
+}
+
 // Replace stores a new record of the node, such as the one after its deletion.
 func (o *Orphan) Replace(record *state.Instance) { o.Record, o.keep = record, true }
 

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/topology"
+)
+
+// maxCommitsSearched bounds the search for a template that is gone.
+const maxCommitsSearched = 100
+
+// history finds the templates of orphans in earlier versions of an ensemble.
+type history struct {
+	ensemble *Ensemble
+	context  Context
+	base     topology.Config
+	versions map[string]*Ensemble // by commit; nil for one that does not load
+	loaded   map[*Ensemble]*topology.Topology
+}
+
+// revive returns an orphan with today's status and its last template.
+func (h *history) revive(ctx context.Context, o *topology.Orphan) (*topology.Instance, *plan.Spec, error) {
+	e := h.ensemble
+	commits := e.log.Commits()
+	for _, commit := range commits[:min(len(commits), maxCommitsSearched)] {
+		version := h.at(ctx, commit)
+		if n := h.find(ctx, version, o); n != nil {
+			return n, version.spec(ctx), nil
+		}
+	}
+	if n := h.find(ctx, h.context.Previous, o); n != nil {
+		return n, h.context.Previous.spec(ctx), nil
+	}
+	return nil, nil, diag.Errorf(diag.Pos{File: e.Path()}, "instance %q cannot be deleted: no commit that a job started from has its template %q", o.Name(), o.Record.Template).
+		WithHint("fetch the repository's whole history, or put the template back and undeploy it; to forget the instance, remove it from the status")
+}
+
+func (h *history) find(ctx context.Context, version *Ensemble, o *topology.Orphan) *topology.Instance {
+	if version == nil || version.model == nil {
+		return nil
+	}
+	t, tried := h.loaded[version]
+	if !tried {
+		config := h.base
+		config.Status = h.ensemble.state.Status
+		t, _ = version.newTopology(ctx, config) // a version that does not fit the status is passed over
+		h.loaded[version] = t
+	}
+	if t == nil {
+		return nil
+	}
+	if n := t.Find(o.Name()); n != nil && n.Topology() == t && n.Recorded() {
+		return n
+	}
+	return nil
+}
+
+func (h *history) at(ctx context.Context, commit string) *Ensemble {
+	version, tried := h.versions[commit]
+	if !tried {
+		load := h.context.Deployed
+		if load == nil {
+			load = h.ensemble.At
+		}
+		version, _ = load(ctx, commit) // a commit that is gone or broken is passed over
+		if h.versions == nil {
+			h.versions = map[string]*Ensemble{}
+		}
+		h.versions[commit] = version
+	}
+	return version
+}
+
+// At loads the ensemble as it was at a commit of the repository in [Config.Dir],
+// with today's secrets and local settings. Its operations run in today's folder.
+func (e *Ensemble) At(ctx context.Context, commit string) (*Ensemble, error) {
+	config := e.workspace.config
+	if config.Dir == "" {
+		return nil, errors.New("the repository is not on disk")
+	}
+	repository, err := git.Open(ctx, config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := repository.Tree(commit)
+	if err != nil {
+		return nil, err
+	}
+	config.FS = withPrivate{committed: tree, current: e.manifest.Files}
+	config.Packages = config.Packages.WithPins(packages.LockedPins(e.state.Lock))
+	w, err := e.workspace.child(config)
+	if err != nil {
+		return nil, err
+	}
+	w.historic = true
+	return w.Load(ctx, e.Path(), e.options)
+}
+
+// withPrivate is a commit's files, and the work tree's that are never committed.
+type withPrivate struct {
+	committed fs.FS
+	current   *project.Files
+}
+
+// Open implements [fs.FS].
+func (w withPrivate) Open(name string) (fs.File, error) {
+	file, err := w.committed.Open(name)
+	if _, private := w.current.Private(name); errors.Is(err, fs.ErrNotExist) && private {
+		return w.current.Open(name)
+	}
+	return file, err
+}

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/tosca"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// LoadError is the failure to load an ensemble.
+type LoadError struct {
+	// Inputs are the paths that had been read, as [Ensemble.Inputs] gives them.
+	Inputs []string
+	// Err holds diagnostics for the mistakes in the user's files.
+	Err error
+}
+
+// Error returns the text of Err.
+func (e *LoadError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *LoadError) Unwrap() error { return e.Err }
+
+// NeedsPython reports whether err says that only Unfurl's Python code can load
+// or run an ensemble.
+func NeedsPython(err error) bool {
+	_, ok := errors.AsType[*eval.PythonError](err)
+	return ok
+}
+
+// Load reads and checks the ensemble whose file is at path. The error is a
+// [*LoadError], with all the mistakes that were found.
+func (w *Workspace) Load(ctx context.Context, path string, o project.Options) (*Ensemble, error) {
+	manifest, err := w.files.Load(ctx, path, o)
+	if err != nil {
+		failure := &LoadError{Inputs: []string{path}, Err: err}
+		if partial, ok := errors.AsType[*project.LoadError](err); ok {
+			failure.Inputs = partial.Inputs
+		}
+		return nil, failure
+	}
+	e, err := w.compile(ctx, manifest, o)
+	if err == nil {
+		err = e.check(ctx)
+	}
+	if err != nil {
+		return nil, &LoadError{Inputs: specInputs(manifest), Err: err}
+	}
+	return e, nil
+}
+
+// compile reads the state, the templates and the externals of a manifest.
+func (w *Workspace) compile(ctx context.Context, manifest *project.Manifest, o project.Options) (*Ensemble, error) {
+	e := &Ensemble{workspace: w, manifest: manifest, options: o}
+	var stateErr, modelErr error
+	e.state, stateErr = state.Read(manifest.Expanded)
+	env := manifest.Environment
+	e.model, modelErr = tosca.Load(ctx, tosca.Config{
+		Spec: withInstances(manifest.Spec, env.Instances), Inputs: manifest.Inputs, Connections: env.Connections,
+		Imports: env.Imports, Blueprint: env.DeploymentBlueprint, Importer: importer{e}, Deployed: e.isDeployed(),
+	})
+	if NeedsPython(modelErr) {
+		return nil, modelErr
+	}
+	var diags diag.List
+	at := diag.Pos{File: manifest.Path}
+	diags.AddError(at, stateErr)
+	diags.AddError(at, modelErr)
+	if err := diags.Err(); err != nil {
+		return nil, err
+	}
+	if err := e.loadExternals(ctx); err != nil {
+		return nil, err
+	}
+	e.packages = manifest.Packages()
+	return e, nil
+}
+
+// importer notes the documents that the templates import.
+type importer struct{ *Ensemble }
+
+// Import implements [tosca.Importer].
+func (i importer) Import(ctx context.Context, file, repository string, from diag.Pos) (project.Document, error) {
+	document, err := i.manifest.Import(ctx, file, repository, from)
+	if err == nil {
+		i.imported = append(i.imported, document)
+	}
+	return document, err
+}
+
+// withInstances adds the environment's instances to a spec, as virtual templates.
+func withInstances(spec value.Value, instances *value.Map) value.Value {
+	if instances.Len() == 0 {
+		return spec
+	}
+	templates := spec.Get("service_template", "topology_template", "node_templates").Map().Clone()
+	for _, e := range instances.Entries() {
+		if templates.Has(e.Name()) || e.Value.Kind() != value.KindMap {
+			continue
+		}
+		directives := append(slices.Clone(e.Value.Get("directives").Items()), value.String("default"), value.String("virtual"))
+		templates.SetKey(e.Key, e.Value.Map().Clone().Set("directives", value.List(directives...)).Value().PlacedAs(e.Value))
+	}
+	return replaced(spec, templates.Value(), "service_template", "topology_template", "node_templates")
+}
+
+func replaced(in, v value.Value, keys ...string) value.Value {
+	if len(keys) == 0 {
+		return v
+	}
+	return in.Map().Clone().Set(keys[0], replaced(in.Get(keys[0]), v, keys[1:]...)).Value().PlacedAs(in)
+}
+
+// isDeployed tells the loader which nodes exist already, so that a reference
+// that Unfurl let through does not stop an ensemble that runs.
+func (e *Ensemble) isDeployed() func(node, requirement, target string) bool {
+	var recorded map[string]bool
+	return func(node, _, _ string) bool {
+		if recorded == nil && e.state != nil {
+			recorded = map[string]bool{}
+			addRecorded(recorded, e.state.Status, "")
+		}
+		return recorded[node]
+	}
+}
+
+func addRecorded(recorded map[string]bool, status *state.Topology, prefix string) {
+	for n := range status.Nodes() {
+		if n.Local != state.Absent && (n.LastConfigChange != "" || n.Effective.Operational() || n.Local.Operational()) {
+			recorded[prefix+n.Name], recorded[prefix+n.Template] = true, true
+		}
+		if n.Substitution != nil {
+			addRecorded(recorded, n.Substitution, prefix+n.Name+":")
+		}
+	}
+}
+
+func (e *Ensemble) loadExternals(ctx context.Context) error {
+	externals := slices.Clone(e.manifest.Environment.Externals)
+	for _, node := range e.model.Nodes {
+		alias, _, _ := strings.Cut(node.Imported, ":")
+		if alias == "" || slices.ContainsFunc(externals, func(x project.External) bool { return x.Name == alias }) {
+			continue
+		}
+		if sibling, ok := e.manifest.Sibling(alias); ok {
+			externals = append(externals, sibling)
+		}
+	}
+	for _, declared := range externals {
+		manifest, err := e.manifest.External(ctx, declared)
+		if err != nil {
+			return err
+		}
+		if manifest == nil {
+			continue
+		}
+		other, err := e.workspace.compile(ctx, manifest, project.Options{})
+		if err != nil {
+			return err
+		}
+		e.externals = append(e.externals, external{declared, other})
+	}
+	return nil
+}
+
+// check joins the spec with the status, and looks for what needs Python.
+func (e *Ensemble) check(ctx context.Context) (err error) {
+	if e.log, err = e.state.ReadLog(e.manifest.Files, e.manifest.Path); err != nil {
+		return err
+	}
+	if e.resting, err = e.newTopology(context.WithoutCancel(ctx), topology.Config{}); err != nil {
+		return err
+	}
+	return e.findPython()
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// lock returns the section "lock" for a job. What it does not own, such as
+// Unfurl's "runtime", stays as it is.
+func (e *Ensemble) lock(ctx context.Context) (value.Value, error) {
+	current, err := e.manifest.Lock(ctx)
+	if err != nil {
+		return value.Null, err
+	}
+	lock := e.state.Lock.Map().Clone().
+		Set("package_rules", value.Strings(current.Rules)).
+		Set("repositories", value.List(current.Repositories...))
+	if len(e.externals) == 0 {
+		lock.Delete("ensembles")
+		return lock.Value(), nil
+	}
+	ensembles := value.NewMap(len(e.externals))
+	for _, x := range e.externals {
+		other := x.ensemble
+		lastJob := value.Null
+		if id := other.state.LastJobID(); id != "" {
+			lastJob = value.String(string(id))
+		}
+		entry := value.NewMap(4)
+		if uri := other.manifest.URI; uri != "" {
+			entry.Set("uri", value.String(uri))
+		}
+		entry.Set("changeId", lastJob).Set("digest", value.String(other.SpecDigest())).Set("manifest", x.declared.Manifest)
+		ensembles.Set(x.declared.Name, entry.Value())
+	}
+	return lock.Set("ensembles", ensembles.Value()).Value(), nil
+}
+
+// lockChanges lists the remote repositories that are not as the lock has them.
+func lockChanges(lock value.Value, used []packages.Package) []plan.LockChange {
+	var changes []plan.LockChange
+	change := func(entry value.Value) *plan.LockChange {
+		url, _, _ := strings.Cut(entry.Get("url").Text(), "#")
+		name := cmp.Or(text(entry.Get("package_id")), url)
+		n := slices.IndexFunc(changes, func(c plan.LockChange) bool { return c.Package == name })
+		if n < 0 {
+			n, changes = len(changes), append(changes, plan.LockChange{Package: name})
+		}
+		return &changes[n]
+	}
+	for _, entry := range lock.Get("repositories").Items() {
+		if name := text(entry.Get("name")); !entry.Get("package_id").IsNull() && name != "self" && name != "spec" {
+			change(entry).Old = lockedVersion(entry)
+		}
+	}
+	for _, p := range used {
+		if entry := p.LockEntry(); !entry.Get("package_id").IsNull() {
+			change(entry).New = lockedVersion(entry)
+		}
+	}
+	return slices.DeleteFunc(changes, func(c plan.LockChange) bool { return c.Old == c.New })
+}
+
+func lockedVersion(entry value.Value) string {
+	const shortCommit = 7
+	commit := text(entry.Get("commit"))
+	return strings.TrimSpace(cmp.Or(text(entry.Get("tag")), text(entry.Get("branch"))) + " " + commit[:min(len(commit), shortCommit)])
+}
+
+// text returns a scalar as text, and null as none.
+func text(v value.Value) string {
+	if v.IsNull() {
+		return ""
+	}
+	return v.Text()
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Context is what a plan is compared with. Any part may be left out.
+type Context struct {
+	// Previous is the ensemble before the change. It gives old values, and the
+	// edits that were made by hand to the status.
+	Previous *Ensemble
+	// Deployed loads the ensemble as it was at a commit, to find the template of
+	// an instance that is to be pruned. By default the repository in
+	// [Config.Dir] is asked.
+	Deployed func(ctx context.Context, commit string) (*Ensemble, error)
+	// Pending are the paths of external ensembles that will be deployed first,
+	// so that their attributes are unknown.
+	Pending []string
+}
+
+// Plan returns what a job would do. It runs nothing, and writes nothing in the
+// repository. The error lists every mistake that would stop the job.
+func (e *Ensemble) Plan(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
+	schedule, _, err := e.schedule(ctx, o, c, topology.Config{})
+	if err != nil {
+		return nil, err
+	}
+	return e.describe(ctx, schedule, c)
+}
+
+func (e *Ensemble) schedule(ctx context.Context, o plan.Options, c Context, base topology.Config) (*plan.Schedule, *topology.Topology, error) {
+	t, err := e.newTopology(ctx, base)
+	if err != nil {
+		return nil, nil, err
+	}
+	history := &history{ensemble: e, context: c, base: base, loaded: map[*Ensemble]*topology.Topology{}}
+	in := plan.Input{
+		Topology: t, Registry: e.workspace.registry, Log: e.log, Mode: e.mode(), Options: o, Spec: e.spec(ctx), Pending: c.Pending,
+		Revive: func(o *topology.Orphan) (*topology.Instance, *plan.Spec, error) { return history.revive(ctx, o) },
+	}
+	if c.Previous != nil && c.Previous.model != nil {
+		in.Previous = c.Previous.spec(ctx)
+	}
+	schedule, err := plan.NewSchedule(in)
+	return schedule, t, err
+}
+
+func (e *Ensemble) describe(ctx context.Context, schedule *plan.Schedule, c Context) (*plan.Plan, error) {
+	p := schedule.Plan()
+	p.SpecDigest = e.SpecDigest()
+	p.Notes = append(e.Notes(), p.Notes...)
+	p.Lock = lockChanges(e.state.Lock, e.manifest.Packages())
+	if previous := c.Previous; previous != nil {
+		p.Edits = handEdits(previous.state, e.state)
+		p.Notes.Add(e.changedSecrets(previous)...)
+	}
+	p.Digest = p.ComputeDigest()
+	return p, ctx.Err()
+}
+
+// handEdits lists how a status differs from an earlier one with no job between.
+func handEdits(before, after *state.State) []plan.Edit {
+	if before.LastJobID() != after.LastJobID() {
+		jobs := plan.Diff{Name: "lastJob.changeId", Old: new(string(before.LastJobID())), New: new(string(after.LastJobID()))}
+		return append([]plan.Edit{{Diff: jobs}}, statusEdits(before, after)...)
+	}
+	return statusEdits(before, after)
+}
+
+func statusEdits(before, after *state.State) []plan.Edit {
+	shown := func(v value.Value) *string {
+		if v.IsNull() {
+			return nil
+		}
+		return new(plan.Display(v))
+	}
+	var edits []plan.Edit
+	for _, edit := range state.Diff(before.Status, after.Status) {
+		edits = append(edits, plan.Edit{Instance: edit.Instance, Diff: plan.Diff{Name: edit.Key, Old: shown(edit.Old), New: shown(edit.New)}})
+	}
+	return edits
+}
+
+// changedSecrets notes each committed secret whose ciphertext is new.
+func (e *Ensemble) changedSecrets(previous *Ensemble) diag.List {
+	const consequence = "a secret has changed; what reads it is reconfigured only where the settings ask for that"
+	var notes diag.List
+	known := map[string]bool{}
+	previous.eachVault(func(v value.Value) { known[v.Spelling().Text] = true })
+	e.eachVault(func(v value.Value) {
+		if len(known) > 0 && !known[v.Spelling().Text] {
+			notes.Add(diag.Notef(v.Pos(), consequence))
+		}
+	})
+	for _, name := range e.Inputs() {
+		if !slices.Contains(strings.Split(path.Dir(name), "/"), ".secrets") {
+			continue
+		}
+		now, _ := fs.ReadFile(e.manifest.Files, name)
+		if old, err := fs.ReadFile(previous.manifest.Files, name); err == nil && string(old) != string(now) {
+			notes.Add(diag.Notef(diag.Pos{File: name}, consequence))
+		}
+	}
+	return notes.Sorted()
+}
+
+func (e *Ensemble) eachVault(visit func(value.Value)) {
+	var walk func(value.Value)
+	walk = func(v value.Value) {
+		if strings.HasPrefix(v.Spelling().Tag, "!vault") {
+			visit(v)
+			return
+		}
+		for _, item := range v.Items() {
+			walk(item)
+		}
+		for _, entry := range v.Map().Entries() {
+			walk(entry.Value)
+		}
+	}
+	walk(e.manifest.Spec)
+	walk(e.manifest.Environment.Raw)
+}

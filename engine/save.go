@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// saver is a job's journal, and at its end writes the state files.
+type saver struct {
+	ctx      context.Context // not cancelled: state is saved whatever else happens
+	ensemble *Ensemble
+	config   RunConfig
+	dir      string
+	// file is the journal on disk, unless the caller keeps one.
+	file *state.JournalFile
+	// artifacts holds the files of the folder "artifacts" as last recorded.
+	artifacts map[string][]byte
+	// files are the encrypted secrets and the artifacts that tasks have written.
+	files []state.File
+}
+
+func (e *Ensemble) newSaver(ctx context.Context, c RunConfig) *saver {
+	return &saver{ctx: context.WithoutCancel(ctx), ensemble: e, config: c, dir: e.workspace.config.Dir}
+}
+
+// Begin implements [job.Journal].
+func (s *saver) Begin(ctx context.Context, header *state.Journal) (err error) {
+	if s.config.SkipSave {
+		return nil
+	}
+	if _, err := s.newArtifacts(); err != nil {
+		return err
+	}
+	if s.config.Journal != nil {
+		return s.config.Journal.Begin(ctx, header)
+	}
+	s.file, err = state.CreateJournal(journalPath(s.dir, s.ensemble.Path()), header)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("an earlier job is still running, or died and has not been recovered: %w", err)
+	}
+	return err
+}
+
+// Start implements [job.Journal].
+func (s *saver) Start(ctx context.Context, task state.Start, upcoming []state.Start) error {
+	switch {
+	case s.config.SkipSave:
+		return nil
+	case s.file != nil:
+		return s.file.Start(task)
+	}
+	return s.config.Journal.Start(ctx, task, upcoming)
+}
+
+// Finish implements [job.Journal]. A task that kept secrets has them encrypted
+// at once, so that its step holds them if the job dies.
+func (s *saver) Finish(step state.Step) error {
+	if s.config.SkipSave {
+		return nil
+	}
+	var secrets []state.File
+	var err error
+	if step.Task != nil {
+		secrets, err = s.newSecrets()
+	}
+	s.files = slices.Concat(s.files, step.Files, secrets)
+	step.Files = slices.Concat(step.Files, secrets)
+	if s.file != nil {
+		return errors.Join(err, s.file.Finish(step))
+	}
+	return errors.Join(err, s.config.Journal.Finish(step))
+}
+
+func (s *saver) close() {
+	if s.file != nil {
+		_ = s.file.Close() // what it holds was synced as it was written
+	}
+}
+
+func (s *saver) newSecrets() ([]state.File, error) {
+	names, err := s.ensemble.manifest.EncryptSecrets(s.ctx)
+	var files []state.File
+	for _, name := range names {
+		data, readErr := os.ReadFile(filepath.Join(s.dir, filepath.FromSlash(name)))
+		if err = errors.Join(err, readErr); readErr == nil {
+			files = append(files, state.File{Path: name, Data: data})
+		}
+	}
+	return files, err
+}
+
+// newArtifacts returns the files that have changed in the ensemble's folder
+// "artifacts", where operations put what is to be committed.
+func (s *saver) newArtifacts() ([]state.File, error) {
+	root, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	before := s.artifacts
+	s.artifacts = map[string][]byte{}
+	var changed []state.File
+	err = fs.WalkDir(root.FS(), path.Join(s.ensemble.manifest.Dir, "artifacts"), func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return ignoreMissing(err)
+		}
+		data, err := root.ReadFile(name)
+		if old, had := before[name]; err == nil && (!had || !bytes.Equal(old, data)) && s.config.Masker.Mask(string(data)) == string(data) {
+			changed = append(changed, state.File{Path: name, Data: data})
+		}
+		s.artifacts[name] = data
+		return err
+	})
+	for name := range before {
+		if _, still := s.artifacts[name]; !still {
+			changed = append(changed, state.File{Path: name, Remove: true})
+		}
+	}
+	return changed, err
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// save writes the state files, and lists in the result all that is to be committed.
+func (s *saver) save(result *job.Result) error {
+	e, journal := s.ensemble, result.Journal
+	if s.config.SkipSave || len(journal.Started) == 0 && !result.Failed() && !s.isWorthSavingIdle(journal) {
+		result.Journal = nil
+		return s.removeJournal()
+	}
+	if s.file != nil {
+		if err := s.file.End(*journal.End); err != nil {
+			result.Warnings = append(result.Warnings, "the journal cannot be written: "+err.Error())
+		}
+	}
+	var artifacts []state.File
+	if s.artifacts != nil {
+		var err error
+		if artifacts, err = s.newArtifacts(); err != nil {
+			result.Warnings = append(result.Warnings, "the folder artifacts cannot be read: "+err.Error())
+		}
+	}
+	files, err := applyOnDisk(s.dir, func(repository fs.FS) ([]state.File, error) {
+		return state.Apply(repository, e.Path(), journal, e.manifest.Keyring)
+	})
+	if err != nil {
+		return fmt.Errorf("save the state of job %s: %w", result.ID, err)
+	}
+	result.Files = lastOfEach(slices.Concat(s.files, artifacts, files))
+	if len(journal.Started) > 0 {
+		s.writeLocalRecord(result)
+	}
+	return s.removeJournal()
+}
+
+// isWorthSavingIdle reports whether a job that ran nothing has anything to record.
+func (s *saver) isWorthSavingIdle(journal *state.Journal) bool {
+	e := s.ensemble
+	if !s.config.SaveIdle {
+		return false
+	}
+	status := journal.End.Status
+	return len(lockChanges(e.state.Lock, e.manifest.Packages())) > 0 ||
+		status.Outputs.Map().Len() > 0 && !yamldoc.Same(e.state.Status.Outputs, status.Outputs)
+}
+
+func (s *saver) writeLocalRecord(result *job.Result) {
+	record, err := result.Journal.LocalRecord(s.ensemble.Path())
+	if err == nil {
+		ignore := state.File{Path: path.Join(path.Dir(record.Path), ".gitignore"), Data: []byte("*\n")}
+		err = state.WriteFiles(s.dir, []state.File{ignore, record})
+	}
+	if err != nil {
+		result.Warnings = append(result.Warnings, "the job's full record cannot be written: "+err.Error())
+	}
+}
+
+func (s *saver) removeJournal() error {
+	file := s.file
+	if s.file = nil; file == nil {
+		return nil
+	}
+	return file.Remove()
+}
+
+// lastOfEach keeps the last version of each file.
+func lastOfEach(files []state.File) []state.File {
+	seen := map[string]bool{}
+	slices.Reverse(files)
+	files = slices.DeleteFunc(files, func(f state.File) bool {
+		repeated := seen[f.Path]
+		seen[f.Path] = true
+		return repeated
+	})
+	slices.Reverse(files)
+	return files
+}
+
+// applyOnDisk writes the files that change computes from the repository as it is now.
+func applyOnDisk(dir string, change func(fs.FS) ([]state.File, error)) ([]state.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	files, err := change(root.FS())
+	if err != nil {
+		return nil, err
+	}
+	return files, state.WriteFiles(dir, files)
+}
+
+func journalPath(dir, ensemble string) string {
+	return filepath.Join(dir, filepath.FromSlash(state.JournalPath(ensemble)))
+}
+
+// Recover records what a job that died had done, from the journal that it left
+// in the repository at dir. It returns that journal, whose
+// [state.Journal.Unfinished] tasks are now marked as interrupted, and the files
+// that it wrote; or nothing, if no job died. Call it before loading the
+// ensemble, and only while no job of it runs.
+func Recover(dir, ensemble string) (*state.Journal, []state.File, error) {
+	name := journalPath(dir, ensemble)
+	journal, err := state.ReadJournal(name)
+	if err != nil {
+		return nil, nil, ignoreMissing(err)
+	}
+	files, err := applyOnDisk(dir, func(repository fs.FS) ([]state.File, error) {
+		return state.Recover(repository, ensemble, journal)
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("recover the job in %s: %w", name, err)
+	}
+	return journal, files, os.Remove(name)
+}

@@ -1,0 +1,126 @@
+// Package engine loads, plans and runs ensembles. It is the entry point for
+// programs that embed tutti, and knows nothing of forges.
+//
+//	w, err := engine.Open(engine.Config{Dir: root, Environ: os.Environ()})
+//	e, err := w.Load(ctx, "production/ensemble.yaml", project.Options{})
+//	p, err := e.Plan(ctx, plan.Options{}, engine.Context{})
+//	r, err := e.Run(ctx, engine.RunConfig{})
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/delegate"
+	"github.com/tutti-ops/tutti/configurator/shell"
+	"github.com/tutti-ops/tutti/configurator/template"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/tosca"
+)
+
+// Config says which repository a workspace reads, and how much else.
+type Config struct {
+	// FS is the repository from its root. If it is nil, Dir is read.
+	FS fs.FS
+	// Dir is the absolute path of that root on disk. Without one, ensembles can
+	// be planned but not run.
+	Dir string
+	// Sealed makes plans a pure function of the files: no environment variable,
+	// secret or uncommitted file is read, and nothing can be run.
+	Sealed bool
+	// Environ is the environment of expressions and operations, as NAME=value.
+	Environ []string
+	// Packages fetches other repositories. Nil means the user's cache, any host
+	// and git's own credentials.
+	Packages *packages.Client
+	// Origin describes the repository. If it is empty, git is asked about Dir.
+	Origin project.Origin
+	// Configurators are added to the built-in ones, and replace those of their names.
+	Configurators configurator.Registry
+	// AllowPython hands an ensemble that needs Python to the unfurl command,
+	// which runs its code even in order to plan it. Otherwise loading it gives
+	// an error for which [NeedsPython] is true.
+	AllowPython bool
+}
+
+// Workspace is a repository whose ensembles can be loaded. It shares parsed
+// files between them, and is safe for concurrent use.
+type Workspace struct {
+	config   Config
+	files    *project.Workspace
+	registry configurator.Registry
+	historic bool // the files are those of an older commit than the one in Dir
+
+	mu       sync.Mutex
+	children []*Workspace
+}
+
+// Open returns a workspace. It reads nothing yet.
+func Open(c Config) (*Workspace, error) {
+	if c.Packages == nil {
+		c.Packages = packages.NewClient(packages.Config{})
+	}
+	files, err := project.Open(project.Config{
+		FS: c.FS, Dir: c.Dir, Sealed: c.Sealed, Environ: c.Environ, Packages: c.Packages, Builtin: tosca.Builtin(), Origin: c.Origin,
+	})
+	if err != nil {
+		return nil, err
+	}
+	registry := configurator.Registry{
+		"Shell":    shell.Configurator{},
+		"Template": template.Configurator{},
+		"Delegate": delegate.Configurator{},
+	}
+	maps.Copy(registry, c.Configurators)
+	return &Workspace{config: c, files: files, registry: registry}, nil
+}
+
+// Close releases the workspace. None of its ensembles may be used afterwards.
+func (w *Workspace) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.files.Close()
+	for _, child := range w.children {
+		err = errors.Join(err, child.Close())
+	}
+	return err
+}
+
+// child opens another view of the repository, which is closed along with w.
+func (w *Workspace) child(c Config) (*Workspace, error) {
+	child, err := Open(c)
+	if err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.children = append(w.children, child)
+	}
+	return child, err
+}
+
+// Ensembles lists the repository's ensembles, sorted by path.
+func (w *Workspace) Ensembles(ctx context.Context) ([]project.Entry, error) {
+	return w.files.Ensembles(ctx)
+}
+
+// Find returns the ensemble that a name means in the folder dir: a file, a
+// folder, an alias, or with no name the default.
+func (w *Workspace) Find(ctx context.Context, dir, name string) (project.Entry, error) {
+	return w.files.Find(ctx, dir, name)
+}
+
+// getenv returns a variable of [Config.Environ], or "".
+func (w *Workspace) getenv(name string) string {
+	for _, entry := range slices.Backward(w.config.Environ) {
+		if text, ok := strings.CutPrefix(entry, name+"="); ok {
+			return text
+		}
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+// Package job runs a schedule: its tasks in dependency order, several at once
+// if asked, each named in a journal before it starts. It returns the outcome as
+// data and writes no state file itself.
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+)
+
+// Journal keeps a job's progress where it survives the job's death.
+type Journal interface {
+	// Begin is given the job's header before the first task.
+	Begin(ctx context.Context, header *state.Journal) error
+	// Start returns once task is durably named. Upcoming are the tasks that are
+	// likely to follow, which it may name ahead. An error starts no more tasks.
+	Start(ctx context.Context, task state.Start, upcoming []state.Start) error
+	// Finish is given each task's end, with its secrets encrypted; also that of
+	// one that never started.
+	Finish(step state.Step) error
+}
+
+// Config is what a job runs, and how.
+type Config struct {
+	Schedule *plan.Schedule
+	// Topology is the one that the schedule was made from.
+	Topology *topology.Topology
+	// History is the log of earlier jobs.
+	History *state.Log
+	// Header has the job's id, options and lock.
+	Header *state.Journal
+	// Journal may be nil.
+	Journal Journal
+	// Parallel is how many tasks may run at once; the default is one.
+	Parallel int
+	// TaskTimeout, if not zero, limits each task.
+	TaskTimeout time.Duration
+	// Log, if not nil, gets what tasks print, masked by Masker.
+	Log    io.Writer
+	Masker *proc.Masker
+	// Verbosity is -1 for quiet, 0 by default, and higher for more detail.
+	Verbosity int
+	// Observer, if not nil, hears of each task's start and end, one at a time.
+	Observer func(Event)
+	// Allow, if not nil, is asked before each task. One that it refuses fails unrun.
+	Allow func(plan.TaskID) bool
+}
+
+// job is one run of a schedule.
+type job struct {
+	Config
+	options plan.Options
+	starts  []state.Start // by step
+	journal *state.Journal
+
+	// Mutex guards the topology and all that follows. Tasks hold it except
+	// while their configurator works.
+	sync.Mutex
+	finished int // tasks that have a change id
+	groups   map[*plan.Group]*progress
+	halted   error // why no more tasks start
+	results  []TaskResult
+	done     int
+
+	// output serialises the log and the observer.
+	output sync.Mutex
+}
+
+// Run runs a schedule to its end, or until ctx is done. A failed task is in the
+// result, not an error. If there is a result along with an error, tasks have
+// run and the result must be saved.
+func Run(ctx context.Context, c Config) (*Result, error) {
+	steps := c.Schedule.Steps
+	if len(steps) > state.MaxTasks {
+		return nil, fmt.Errorf("the job has %d tasks, and change ids can tell only %d apart: deploy it in parts with --template", len(steps), state.MaxTasks)
+	}
+	j := &job{
+		Config: c, options: c.Schedule.Options(), journal: new(*c.Header),
+		groups: map[*plan.Group]*progress{},
+	}
+	for n, step := range steps {
+		start := state.Start{ID: strconv.Itoa(n + 1), Target: step.Target.Key(), Node: step.Target.Place()}
+		if step.Operation != nil {
+			start.Operation = step.Operation.Name
+		}
+		if step.Orphan != nil {
+			start.Node = step.Orphan.Place
+		}
+		j.starts = append(j.starts, start)
+	}
+	if j.Journal != nil && len(steps) > 0 {
+		if err := j.Journal.Begin(ctx, c.Header); err != nil {
+			return nil, fmt.Errorf("begin the journal: %w", err)
+		}
+	}
+	inParallel(steps, max(c.Parallel, 1), func(step *plan.Step) { j.take(ctx, step) })
+	return j.end(ctx)
+}
+
+// halt starts no more tasks.
+func (j *job) halt(cause error) { j.halted = cmp.Or(j.halted, cause) }
+
+func (j *job) end(ctx context.Context) (*Result, error) {
+	record := *j.journal.Job
+	record.EndTime = time.Now()
+	result := &Result{ID: record.ID, Workflow: record.Workflow, Status: state.OK, Tasks: j.results, Duration: record.EndTime.Sub(record.StartTime)}
+	for _, task := range j.results {
+		task.countIn(&result.Counts)
+	}
+	if j.halted != nil {
+		result.Halted = j.Masker.Mask(j.halted.Error())
+	}
+	if result.Counts.Failed+result.Counts.Blocked+result.Counts.Unknown > 0 || j.halted != nil {
+		result.Status = state.Error
+	}
+	record.Status, record.Changed, record.Summary = result.Status, result.Counts.Changed, result.Counts.String()
+
+	// A cancelled job still evaluates its outputs, but runs nothing for them.
+	mode := eval.Job
+	if ctx.Err() != nil {
+		mode = eval.Plan
+	}
+	status := j.Topology.Snapshot(j.Topology.NewReader(topology.ReaderConfig{Mode: mode}), func(err error) {
+		if result.Status != state.Error {
+			result.Warnings = append(result.Warnings, j.Masker.Mask(err.Error()))
+		}
+	})
+	result.Outputs = status.Outputs.Redact()
+	end, err := state.End{Job: &record, Status: status}.Encrypt(j.Topology.Status, j.Topology.Manifest.Keyring)
+	if err != nil {
+		return result, fmt.Errorf("encrypt the status: %w", err)
+	}
+	j.journal.End, result.Journal = &end, j.journal
+	return result, nil
+}

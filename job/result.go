@@ -1,0 +1,90 @@
+package job
+
+import (
+	"time"
+
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// Result is what came of a job. Its texts hold no secret.
+type Result struct {
+	ID       state.ChangeID `json:"id"`
+	Workflow string         `json:"workflow"`
+	// Status is ok or error.
+	Status   state.Status  `json:"status"`
+	Counts   state.Counts  `json:"-"`
+	Duration time.Duration `json:"-"`
+	// Tasks are in the order in which they ended.
+	Tasks []TaskResult `json:"tasks"`
+	// Outputs are the topology's, with secrets redacted.
+	Outputs value.Value `json:"outputs"`
+	// Halted, if set, says why the job did not go on to its end.
+	Halted   string   `json:"halted,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Journal is the whole job with its end, encrypted, or nil if it is not to
+	// be saved. Files are those that saving it has written.
+	Journal *state.Journal `json:"-"`
+	Files   []state.File   `json:"-"`
+}
+
+// Failed reports whether a task failed, was blocked or was cut off.
+func (r *Result) Failed() bool { return r.Status == state.Error }
+
+// Outcome is how a task ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "ok"
+	Failed    Outcome = "failed"
+	// Blocked tasks did not run, since something that they need is not up.
+	Blocked Outcome = "blocked"
+	// Skipped tasks turned out not to be needed, or the job ended before them.
+	Skipped Outcome = "skipped"
+	// Interrupted tasks were cut off, and may or may not have taken effect.
+	Interrupted Outcome = "interrupted"
+)
+
+// TaskResult is what came of one task.
+type TaskResult struct {
+	plan.TaskID
+	Reason   string        `json:"reason"`
+	Outcome  Outcome       `json:"outcome"`
+	Changed  bool          `json:"changed"`
+	Duration time.Duration `json:"nanoseconds"`
+	// Status is that of the instance afterwards.
+	Status state.Status `json:"status,omitempty"`
+	// Error says why it did not succeed, and Output is the end of what it printed.
+	Error  string `json:"error,omitempty"`
+	Output string `json:"output,omitempty"`
+}
+
+func (t TaskResult) countIn(c *state.Counts) {
+	c.Tasks++
+	if t.Changed {
+		c.Changed++
+	}
+	switch t.Outcome {
+	case Succeeded:
+		c.OK++
+	case Failed:
+		c.Failed++
+	case Blocked:
+		c.Blocked++
+	case Skipped:
+		c.Skipped++
+	case Interrupted:
+		c.Unknown++
+	}
+}
+
+// Event is the start or the end of a task.
+type Event struct {
+	Task    TaskResult
+	Started bool
+	// Done of the Total steps of the schedule have ended.
+	Done, Total int
+}

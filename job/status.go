@@ -1,0 +1,180 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// This file is what a task's end does to the status of instances.
+
+// conclude gives a task that ran, or was failed unrun, its change id and its
+// record, and brings its target up to date.
+func (r *run) conclude(failure error) {
+	r.end(Succeeded, failure)
+	if failure != nil {
+		r.outcome = Failed
+	}
+	r.finished++
+	id, target, reader := r.journal.Job.ID.Task(r.finished), r.step.Target, r.task.Reader()
+	reader.Commit()
+	r.changed = reader.Touched()
+	previous := target.LastChange()
+	r.applyStatus(id)
+
+	var written []string
+	for _, w := range reader.Writes() {
+		if w.Changed {
+			w.Instance.LastConfigChange = id
+			written = append(written, w.Key())
+		}
+	}
+	isFirst := previous == "" && target.Local != state.Pending
+	if isFirst || r.result.Effect == configurator.Modified {
+		target.LastConfigChange = id
+	}
+	modified := target.LastConfigChange == id
+	r.markCustomized(id, written)
+
+	r.record, r.kept = r.task.Record()
+	r.record.ID, r.record.StartTime, r.record.EndTime = id, r.started, time.Now()
+	r.record.Priority, r.record.Status = state.Required, state.OK
+	r.record.Changed = modified || target.Local != r.before.Local
+	r.record.Outputs, r.record.Result = r.result.Outputs, brief(r.result.Data.Plain())
+	if modified {
+		r.record.PreviousID = previous
+	}
+	if failure != nil {
+		r.record.Status = state.Error
+	}
+	if r.step.SpecDigest != "" {
+		r.record.Digests[plan.SpecDigestKey] = r.step.SpecDigest
+	}
+}
+
+func (r *run) applyStatus(id state.ChangeID) {
+	target, result, name := r.step.Target, r.result, r.task.Name
+	owned := false
+	switch {
+	case result.Status != "":
+		target.Local = result.Status
+		owned = (result.Status.Operational() || result.Status == state.Error) && name != plan.Check && name != plan.Discover
+	case r.outcome == Succeeded:
+		if result.Effect == configurator.Modified && target.Kind == topology.Relationship {
+			target.Local = cmp.Or(r.step.Group.Goal(), target.Local)
+		}
+	case result.Effect == configurator.Modified:
+		// It may be half made, so an undeploy must try to remove it.
+		target.Local, owned = state.Error, true
+	case result.Effect == configurator.Unsaid:
+		target.Local = state.Unknown
+	}
+	if owned && target.Created.IsNull() {
+		target.Created = value.String(string(id))
+	}
+}
+
+// markCustomized notes that an operation outside the life cycle has changed what
+// configure read or wrote, so that a deploy does not undo it unasked.
+func (r *run) markCustomized(id state.ChangeID, written []string) {
+	target := r.step.Target
+	if r.step.Reason == plan.ReasonReconfigure && r.outcome == Succeeded && r.task.Interface == "Standard" {
+		target.Customized = value.Null
+	}
+	if r.task.Interface == "Standard" || r.task.Name == plan.Check || !target.Customized.IsNull() || r.step.Index() < 0 {
+		return
+	}
+	last := r.History.Last(target.Key(), "configure")
+	if last != nil && slices.ContainsFunc(written, func(key string) bool {
+		return slices.Contains(last.DigestKeys, key) || slices.Contains(last.DigestPut, key)
+	}) {
+		target.Customized = value.String(string(id))
+	}
+}
+
+// settleState moves on the state of a target whose task succeeded without setting one.
+func (r *run) settleState() {
+	target := r.step.Target
+	switch {
+	case r.step.Reason == plan.ReasonReconfigure && r.step.During != "" && r.wasStarted():
+		target.State = state.Started
+	case r.step.During != "":
+		target.State = r.step.Done()
+	case r.task.Name != plan.Check || target.Local == r.before.Local:
+	case target.Local == state.OK:
+		target.State = state.Started
+	case target.Local == state.Error:
+		target.State = state.Errored
+	case target.Local == state.Absent && state.Initial.Before(target.State):
+		target.State = state.Deleted
+	case target.Local == state.Absent || target.Local == state.Pending:
+		target.State = state.Initial
+	}
+}
+
+// wasStarted reports whether an operation had started the target, also before
+// a reconfiguration that was blocked.
+func (r *run) wasStarted() bool {
+	if r.step.Target.Template.Operation("Standard", "start") == nil && r.step.Target.Template.Operation("Standard", "stop") == nil {
+		return false
+	}
+	return r.before.State == state.Started || r.before.State == state.Configuring && r.before.Local.Operational()
+}
+
+// reach completes a workflow whose last task on the target was r.
+func (r *run) reach(group *plan.Group) {
+	target, id := r.step.Target, r.record.ID
+	goal := cmp.Or(r.result.Status, group.Goal())
+	if goal == "" {
+		return
+	}
+	target.LastConfigChange = id
+	if target.Local != goal {
+		target.Local = goal
+		if !r.saved {
+			r.record.Changed = true
+		}
+	}
+	if group.Workflow == plan.Deploy && goal == state.OK && target.Created.IsNull() {
+		target.Created = value.String(string(id))
+	}
+}
+
+// interrupt records a task that was cut off.
+func (r *run) interrupt(cause error) {
+	r.result.Effect, r.result.Status = configurator.Unsaid, ""
+	r.conclude(cause)
+	r.outcome, r.record.Changed = Interrupted, true
+	if node := r.step.Target.Owner(); !slices.Contains(node.Interrupted, r.task.Name) {
+		node.Local, node.Interrupted = state.Unknown, append(slices.Clip(node.Interrupted), r.task.Name)
+	}
+}
+
+// summary is the line about a task in jobs.tsv.
+func (r *run) summary() string {
+	target := r.step.Target
+	return fmt.Sprintf("%s on instance %s (type %s, status %s) using configurator %s (%s), priority: required, reason: %s",
+		r.task.Name, target.Name, target.TypeName(), target.Local, r.task.Title(), r.task.ClassName(), r.step.Reason)
+}
+
+// brief cuts the long texts of a result, all of which a job keeps until it ends.
+func brief(data value.Value) value.Value {
+	if text, ok := data.AsString(); ok && len(text) > tailSize {
+		return value.String("...\n" + lastPart(text)).WithMarks(data.Marks())
+	}
+	if data.Kind() != value.KindMap {
+		return data
+	}
+	m := value.NewMap(data.Map().Len())
+	for name, v := range data.Map().All() {
+		m.Set(name, brief(v))
+	}
+	return m.Value().WithMarks(data.Marks())
+}

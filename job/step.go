@@ -1,0 +1,289 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// progress is how far a group has come.
+type progress struct {
+	failed, blocked, created bool
+	// last is, by target, the latest task that succeeded.
+	last map[*topology.Instance]*run
+}
+
+// run is one task of the job, and what its configurator has of the job.
+type run struct {
+	*job
+	step    *plan.Step
+	task    *configurator.Task
+	started time.Time
+	before  state.Condition
+	tail    tail
+
+	outcome  Outcome
+	why      error
+	result   configurator.Result
+	record   *state.Task
+	kept     []state.File
+	changed  []*topology.Instance // besides the target
+	subtasks []*run
+	saved    bool
+}
+
+func (j *job) newRun(step *plan.Step) *run {
+	r := &run{job: j, step: step, started: time.Now(), before: step.Target.Condition}
+	if step.Operation != nil {
+		step.Operation.Timeout = j.TaskTimeout
+		r.task = configurator.NewTask(step.Operation, configurator.Setting{
+			Mode: eval.Job, Reason: step.Reason, Workflow: j.journal.Job.Workflow,
+			DryRun: j.options.DryRun, Verbosity: j.Verbosity, Job: r,
+		})
+	}
+	return r
+}
+
+// take runs a step, or finds that it cannot or need not run, and records that.
+func (j *job) take(ctx context.Context, step *plan.Step) {
+	j.Lock()
+	defer j.Unlock()
+	group := j.groups[step.Group]
+	if group == nil {
+		group = &progress{last: map[*topology.Instance]*run{}}
+		if step.Group != nil {
+			j.groups[step.Group] = group
+		}
+	}
+	if ctx.Err() != nil {
+		j.halt(context.Cause(ctx))
+	}
+	r := j.newRun(step)
+	switch {
+	case j.halted != nil:
+		r.end(Skipped, j.halted)
+	case step.Operation == nil:
+		if !group.failed && !group.blocked {
+			j.setState(step)
+		}
+	case group.blocked:
+		r.end(Blocked, errors.New("an earlier operation was blocked"))
+	case group.failed:
+		r.result = configurator.Result{Effect: configurator.Unmodified, Status: state.Error}
+		r.conclude(errors.New("an earlier operation failed"))
+	default:
+		r.attempt(ctx, group)
+	}
+	r.advance(group)
+	j.save(r)
+}
+
+func (r *run) end(outcome Outcome, why error) { r.outcome, r.why = outcome, why }
+
+// unlocked calls f while other tasks may use the topology.
+func (j *job) unlocked(f func()) {
+	j.Unlock()
+	defer j.Lock()
+	f()
+}
+
+func (r *run) attempt(ctx context.Context, group *progress) {
+	if why := r.needless(group); why != "" {
+		r.end(Skipped, errors.New(why))
+		return
+	}
+	var rendering configurator.Rendering
+	var err error
+	unchanged := false
+	r.unlocked(func() {
+		rendering, err = r.task.Render()
+		if last := r.History.Last(r.step.Target.Key(), r.task.Name); err == nil && last != nil && r.step.Reason == plan.ReasonReconfigure {
+			comparison := r.task.Compare(last, r.options.ReconfigureOnSecret)
+			unchanged = !comparison.Changed && len(comparison.Waits) == 0
+		}
+	})
+	switch sources, needs := down(r.step.Sources, ""), down(r.step.Needs, state.NodeState(r.task.Definition.EntryState)); {
+	case unchanged || rendering.Skip:
+		r.end(Skipped, errors.New("nothing has changed"))
+	case sources != nil && r.step.Reason != plan.ReasonForce && !r.options.DryRun:
+		r.end(Blocked, sources)
+	case needs != nil && !r.options.DryRun:
+		r.enter()
+		r.end(Blocked, needs)
+	case err != nil && r.options.DryRun:
+		r.end(Skipped, errors.New("it needs results that a dry run does not give"))
+	case err != nil:
+		r.refuse(err)
+	default:
+		r.launch(ctx, rendering)
+	}
+}
+
+// needless returns why the step need not run, or "".
+func (r *run) needless(group *progress) string {
+	step := r.step
+	if r.options.Force || step.Reason == plan.ReasonReconfigure {
+		return ""
+	}
+	if step.Operation.Name == plan.Check {
+		for _, dep := range step.Target.Dependencies() {
+			if dep.Required() && !dep.Status().Operational() {
+				return dep.Name + " is " + string(dep.Status())
+			}
+		}
+		if host := step.Target.Host(); host != nil && state.ChangeID(host.Created.Text()).Valid() &&
+			state.ChangeID(host.Created.Text()).Job() == r.journal.Job.ID {
+			step.Target.Local = state.Pending
+			return "its host is new"
+		}
+	}
+	return step.Needless(step.Target.Condition, group.created)
+}
+
+// down returns an error that names the required nodes that are not up, or that
+// have not reached an operation's entry state if it has one.
+func down(nodes []*topology.Instance, entry state.NodeState) error {
+	var names []string
+	for _, n := range nodes {
+		if shadow := n.Shadow(); shadow != nil {
+			n = shadow
+		}
+		up := n.Computed() || n.Local.Operational()
+		if entry != "" {
+			up = n.Reached(entry)
+		}
+		if name := n.Name + " is " + string(n.Local); n.Required() && (!up || n.Local == state.Error) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(names, ", "))
+}
+
+func (r *run) enter() {
+	r.step.Target.State = cmp.Or(r.step.During, r.step.Target.State)
+}
+
+// refuse fails a task that has not run.
+func (r *run) refuse(why error) {
+	r.result.Effect = configurator.Unmodified
+	r.end(Failed, why)
+}
+
+// launch names the task in the journal, and only then runs it.
+func (r *run) launch(ctx context.Context, rendering configurator.Rendering) {
+	if r.Allow != nil && !r.Allow(r.step.ID()) {
+		r.refuse(errors.New("it is not in the plan that was approved"))
+		return
+	}
+	var err error
+	n := r.step.Index()
+	r.unlocked(func() {
+		if r.Journal != nil {
+			err = r.Journal.Start(ctx, r.starts[n], r.starts[n+1:])
+		}
+	})
+	if ctx.Err() != nil {
+		r.halt(context.Cause(ctx))
+	} else if err != nil {
+		r.halt(fmt.Errorf("the journal cannot be written: %w", err))
+	}
+	if r.halted != nil {
+		r.end(Skipped, r.halted)
+		return
+	}
+	r.journal.Started = append(r.journal.Started, r.starts[n])
+	r.enter()
+	r.execute(ctx, rendering)
+}
+
+func (r *run) execute(ctx context.Context, rendering configurator.Rendering) {
+	during := r.step.Target.State
+	r.notify(Event{Task: r.report(), Started: true})
+	var err error
+	r.unlocked(func() { r.result, err = r.task.Run(ctx, rendering) })
+	if err != nil && ctx.Err() != nil {
+		r.halt(context.Cause(ctx))
+		r.interrupt(context.Cause(ctx))
+		return
+	}
+	r.conclude(err)
+	if err == nil && r.step.Target.State == during {
+		r.settleState()
+	}
+}
+
+// RunSubtask implements [configurator.Job].
+func (r *run) RunSubtask(ctx context.Context, parent *configurator.Task, o *configurator.Operation) (configurator.Result, error) {
+	r.Lock()
+	defer r.Unlock()
+	sub := r.newRun(&plan.Step{Operation: o, Target: o.Target, Node: r.step.Node, Reason: plan.SubtaskReason(parent)})
+	r.subtasks = append(r.subtasks, sub)
+	var rendering configurator.Rendering
+	var err error
+	r.unlocked(func() { rendering, err = sub.task.Render() })
+	switch {
+	case err != nil:
+		sub.refuse(err)
+	case rendering.Skip || r.options.DryRun && !rendering.CanDryRun:
+		sub.end(Skipped, nil)
+	case r.Allow != nil && !r.Allow(sub.step.ID()):
+		sub.refuse(errors.New("it is not in the plan that was approved"))
+	default:
+		sub.execute(ctx, rendering)
+	}
+	return sub.result, sub.why
+}
+
+// advance notes a step's end in its group, and completes the group's workflow
+// after its last step.
+func (r *run) advance(group *progress) {
+	step := r.step
+	switch r.outcome {
+	case Succeeded:
+		group.created = group.created || step.Operation.Name == "create"
+		group.last[step.Target] = r
+	case Failed, Interrupted:
+		group.failed = true
+	case Blocked:
+		group.blocked = true
+	default:
+	}
+	if step.Critical && (r.outcome == Failed || r.result.Status == state.Error) {
+		r.halt(fmt.Errorf("%s of %q failed, and every task depends on it", step.Operation.Name, step.Target.Label()))
+	}
+	last := group.last[step.Target]
+	if step.Final && last != nil && !group.failed && !group.blocked && (r.halted == nil || last == r) {
+		last.reach(step.Group)
+	}
+	if node := step.Target.Owner(); r.outcome == Succeeded && node.Local != state.Unknown {
+		node.Interrupted = nil
+	}
+}
+
+// setState carries out a workflow's set_state.
+func (j *job) setState(step *plan.Step) {
+	switch target := step.Target; {
+	case step.SetState == "managed":
+		target.Created = value.String(string(j.journal.Job.ID))
+	case step.SetState == "unmanaged":
+		target.Created = value.Bool(false)
+	case slices.Contains(state.NodeStates(), state.NodeState(step.SetState)):
+		target.State = state.NodeState(step.SetState)
+	case slices.Contains(state.Statuses(), state.Status(step.SetState)):
+		target.Local = state.Status(step.SetState)
+	}
+}

@@ -1,0 +1,228 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// Plan returns the schedule as data, and must be called before it is run. What
+// lies outside a topology, such as the lock and the digest, is left to fill in.
+func (s *Schedule) Plan() *Plan {
+	manifest := s.in.Topology.Manifest
+	p := &Plan{
+		Version: Version, Ensemble: manifest.Path, Environment: manifest.Environment.Name,
+		Workflow: s.options.workflow(), Sealed: s.in.Mode == eval.Sealed, Tasks: make([]Task, 0, len(s.Steps)),
+		Orphans: s.orphans(), Interrupted: s.interrupted(), Notes: slices.Clone(s.Notes),
+	}
+	// ends holds, for each step, the tasks that stand for its end.
+	ends := make([][]int, len(s.Steps))
+	for n, step := range s.Steps {
+		for _, before := range step.After {
+			ends[n] = append(ends[n], ends[before.Index()]...)
+		}
+		if step.Operation == nil {
+			continue
+		}
+		for _, part := range append([]*Step{step}, step.subtasks...) {
+			task := s.task(part, step)
+			task.After, ends[n] = ends[n], []int{len(p.Tasks)}
+			p.Tasks = append(p.Tasks, task)
+		}
+	}
+	for _, c := range s.chainsInOrder() {
+		if change, ok := s.change(c); ok {
+			p.Changes = append(p.Changes, change)
+		}
+	}
+	for _, inferred := range s.in.Topology.Model.Inferences {
+		p.Inferences = append(p.Inferences, Inference(inferred))
+	}
+	return p
+}
+
+// NoteSpecDigests gives each step that a later plan may repeat its [Step.SpecDigest].
+func (s *Schedule) NoteSpecDigests() {
+	for _, step := range s.Steps {
+		if step.Operation != nil && (step.Operation.Name == "configure" || step.Operation.Name == Discover) {
+			step.SpecDigest = s.specs[step.Target.Topology()].digest(step.ID())
+		}
+	}
+}
+
+func (s *Schedule) chainsInOrder() []*chain {
+	var chains []*chain
+	for _, step := range s.Steps {
+		if step == step.chain.steps[0] {
+			chains = append(chains, step.chain)
+		}
+	}
+	return chains
+}
+
+// task describes a step, or one of owner's subtasks.
+func (s *Schedule) task(step, owner *Step) Task {
+	op, id := step.Operation, step.ID()
+	task := Task{
+		TaskID: id, Interface: op.Interface, Configurator: op.Class, Reason: step.Reason,
+		Condition: cmp.Or(owner.condition, step.condition), OnUnknown: owner.onUnknown, Deletes: owner.deletes,
+		Rendered: shown(step.Rendering.Text), Pos: op.Pos(),
+	}
+	task.Conditional = task.Condition != ""
+	if spec := s.specs[step.Target.Topology()]; spec != nil {
+		task.Fingerprint, _ = spec.Fingerprint(id)
+	}
+	if previous := s.in.Previous; previous != nil && !owner.deletes && owner.chain.wasLive {
+		task.OldFingerprint, _ = previous.Fingerprint(id)
+		task.OldRendered = previous.rendered(step, s.setting(owner, step.Reason))
+	}
+	return task
+}
+
+func shown(text value.Value) string {
+	if text.IsNull() {
+		return ""
+	}
+	return text.String()
+}
+
+// rendered returns the text of the same operation in this spec, with its status.
+func (s *Spec) rendered(step *Step, setting configurator.Setting) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	setting.Pending = nil
+	for _, i := range s.byLabel[step.Target.Label()] {
+		for _, op := range s.operations(i) {
+			if op.Name == step.Operation.Name && op.Interface == step.Operation.Interface {
+				rendering, _ := configurator.NewTask(op, setting).Render()
+				return shown(rendering.Text)
+			}
+		}
+	}
+	return ""
+}
+
+func (s *Schedule) change(c *chain) (Change, bool) {
+	change := Change{Instance: c.node.Label(), Type: c.node.TypeName(), Action: Inspect, Conditional: true}
+	var last *Step
+	for _, step := range c.steps {
+		if step.Operation == nil || step.onUnknown {
+			continue
+		}
+		last = step
+		change.Operations = append(change.Operations, step.Operation.Name)
+		if name := step.Operation.Name; name == Check || name == Discover {
+			continue
+		}
+		change.Conditional = change.Conditional && step.condition != ""
+		switch {
+		case step.deletes:
+			change.Action = Delete
+		case !c.wasLive && step.Group.Goal().Operational():
+			change.Action = Add
+		default:
+			change.Action = Update
+		}
+	}
+	if last == nil {
+		return change, false
+	}
+	change.Conditional = change.Conditional && (change.Action != Inspect || last.condition != "")
+	if s.options.workflow() == Deploy && (change.Action == Add || change.Action == Update) {
+		change.Properties = s.differences(last, change.Action == Add)
+	}
+	return change, true
+}
+
+// differences compares a node's properties, as a step will see them, with what they were.
+func (s *Schedule) differences(step *Step, isNew bool) []Diff {
+	n := step.Node
+	// Showing a property must not make the plan depend on it.
+	observer := &Step{chain: step.chain, dropped: true}
+	task := configurator.NewTask(step.Operation, configurator.Setting{
+		Mode: s.in.Mode, Reason: step.Reason,
+		Pending: func(i *topology.Instance, name string) (value.Wait, bool) { return s.settledWriter(observer, i, name) },
+	})
+	now := propertiesOf(n, task.Reader())
+	before, complete := value.NewMap(0), true
+	if !isNew {
+		before, complete = s.oldProperties(n)
+	}
+	var diffs []Diff
+	for name, v := range now.All() {
+		diff := Diff{Name: name, New: new(Display(v))}
+		old, had := before.Get(name)
+		if had {
+			diff.Old = new(Display(old))
+		}
+		if had && *diff.Old != *diff.New || !had && complete && !v.IsNull() {
+			diffs = append(diffs, diff)
+		}
+	}
+	for name, old := range before.All() {
+		if !n.Template.Properties.Has(name) {
+			diffs = append(diffs, Diff{Name: name, Old: new(Display(old))})
+		}
+	}
+	return diffs
+}
+
+// settledWriter is pending for a schedule that is complete.
+func (s *Schedule) settledWriter(observer *Step, i *topology.Instance, name string) (value.Wait, bool) {
+	if i.Topology() != s.in.Topology {
+		return s.pending(observer, i, name)
+	}
+	for _, c := range s.writers[i] {
+		for _, step := range slices.Backward(c.steps) {
+			if !step.deletes && !step.onUnknown && step.mayWrite(i, name) {
+				return value.Wait{Kind: value.WaitAttribute, Name: step.event()}, true
+			}
+		}
+	}
+	return value.Wait{}, false
+}
+
+// oldProperties returns those of the previous spec, or else the few that the
+// status has.
+func (s *Schedule) oldProperties(n *topology.Instance) (properties *value.Map, complete bool) {
+	if previous := s.in.Previous; previous != nil {
+		previous.mu.Lock()
+		defer previous.mu.Unlock()
+		if old := previous.topology.Find(n.NestedName()); old != nil {
+			return propertiesOf(old, previous.topology.NewReader(topology.ReaderConfig{Mode: s.in.Mode})), true
+		}
+	}
+	return n.Observed(), false
+}
+
+func propertiesOf(n *topology.Instance, r *topology.Reader) *value.Map {
+	properties := value.NewMap(0)
+	if n.Template == nil {
+		return properties
+	}
+	for name := range n.Template.Properties.All() {
+		if v, _, err := r.Get(n, name); err == nil {
+			properties.Set(name, v)
+		}
+	}
+	return properties
+}
+
+// Display returns a value as plans show it: plain text for a string, YAML for
+// the rest, and stand-ins for secrets and unknowns.
+func Display(v value.Value) string {
+	if scalar := v.Get("eval", "scalar"); !scalar.IsNull() && v.Map().Len() == 1 {
+		v = scalar // as the status keeps a number with a unit
+	}
+	v = v.Redact()
+	if text, ok := v.AsString(); ok && text != "" {
+		return text
+	}
+	return strings.TrimSuffix(string(yamldoc.EmitRevealed(v)), "\n")
+}

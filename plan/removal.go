@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+)
+
+// removal decides which nodes an undeploy, a stop or a prune takes.
+type removal struct {
+	*Schedule
+	reason   string
+	selected func(*topology.Instance) bool
+	revived  map[*topology.Instance]*topology.Orphan
+	// keeps holds the nodes that were visited; true for one that stays and
+	// needs its dependencies to stay too.
+	keeps  map[*topology.Instance]bool
+	chains map[*topology.Instance]*chain
+}
+
+func (s *Schedule) selectedForRemoval(n *topology.Instance) bool {
+	return s.options.Template == "" || n.Template.Name == s.options.Template
+}
+
+// planRemoval plans the selected nodes, and orphans, dependents first.
+func (s *Schedule) planRemoval(reason string, selected func(*topology.Instance) bool) {
+	r := &removal{
+		Schedule: s, reason: reason, selected: selected, revived: map[*topology.Instance]*topology.Orphan{},
+		keeps: map[*topology.Instance]bool{}, chains: map[*topology.Instance]*chain{},
+	}
+	var orphans []*topology.Instance
+	if reason == ReasonPrune || reason == Undeploy && s.options.Prune {
+		orphans = r.revive()
+	}
+	for _, n := range orphans {
+		r.visit(n)
+	}
+	first := slices.Clone(s.chains[len(s.chains)-len(r.chains):])
+	for _, n := range s.in.Topology.Nodes() {
+		if n.Recorded() {
+			r.visit(n)
+		}
+	}
+	// What an orphan required is no longer written anywhere, so orphans go first.
+	for n, c := range r.chains {
+		if r.revived[n] == nil {
+			c.needs = append(c.needs, first...)
+		}
+	}
+}
+
+func (r *removal) revive() []*topology.Instance {
+	var nodes []*topology.Instance
+	for _, o := range r.in.Topology.Orphans() {
+		if !o.Live() || r.in.Revive == nil {
+			continue
+		}
+		n, spec, err := r.in.Revive(o)
+		if err != nil {
+			r.diags.AddError(diag.Pos{File: r.in.Topology.Manifest.Path}, err)
+			continue
+		}
+		nodes, r.revived[n], r.specs[n.Topology()] = append(nodes, n), o, spec
+	}
+	return nodes
+}
+
+// visit plans a node after its dependents, and reports whether it keeps its
+// own dependencies.
+func (r *removal) visit(n *topology.Instance) (keeps bool) {
+	if keeps, visited := r.keeps[n]; visited {
+		return keeps
+	}
+	r.keeps[n] = false
+	orphan := r.revived[n]
+	var needs []*chain
+	for _, dependent := range n.Dependents() {
+		if !dependent.Recorded() || orphan != nil && r.revived[dependent] == nil {
+			continue
+		}
+		keeps = r.visit(dependent) || keeps
+		needs = append(needs, r.chains[dependent])
+	}
+	c := &chain{node: n, wasLive: n.Live(), needs: slices.DeleteFunc(needs, func(c *chain) bool { return c == nil })}
+	r.chains[n], r.Schedule.chains = c, append(r.Schedule.chains, c)
+	switch why := r.whyKept(n); {
+	case why != "":
+		standsAlone := !n.Computed() || n.Has("protected") || n.Protected.Truthy()
+		holds := standsAlone && n.Node.Substitution == nil && !r.options.Force && n.Status().Operational() && n.Required()
+		if holds && why != notSelected && r.options.selects(n) {
+			r.Notes.Add(diag.Notef(n.Template.Pos, "%q is kept: %s", n.Name, why))
+		}
+		keeps = keeps || holds
+	case keeps:
+		r.Notes.Add(diag.Notef(n.Template.Pos, "%q is kept: an instance that stays depends on it", n.Name).WithHint("--force overrides this"))
+	default:
+		r.teardown(c)
+		for _, step := range c.steps {
+			step.Orphan, step.deletes = orphan, r.reason != Stop
+		}
+	}
+	r.keeps[n] = keeps
+	return keeps
+}
+
+const notSelected = "it is not selected"
+
+// whyKept returns why a node is not to be removed, or "".
+func (r *removal) whyKept(n *topology.Instance) string {
+	switch {
+	case r.revived[n] == nil && !r.selected(n):
+		return notSelected
+	case n.Shadow() != nil || n.Has("select"):
+		return "it stands for another instance"
+	case n.Has("protected") || n.Protected.Truthy():
+		return "it is protected"
+	case n.Computed():
+		return "it has no operations"
+	case r.options.DestroyUnmanaged && !n.Live():
+		return "it does not exist"
+	case r.options.DestroyUnmanaged:
+		return ""
+	case !n.Created.Truthy():
+		return "this ensemble did not create it (--destroyunmanaged overrides this)"
+	case n.Managed():
+		return "another instance manages it (--destroyunmanaged overrides this)"
+	}
+	return ""
+}
+
+func (r *removal) teardown(c *chain) {
+	g := &Group{Workflow: Undeploy}
+	if r.reason == Stop {
+		g.Workflow = Stop
+	}
+	if !r.declared(c, g, g.Workflow) {
+		r.takeDown(c, g, g.Workflow, r.reason)
+	}
+	g.markFinal(c.node)
+}
+
+// takeDown plans stop and, unless that is the workflow, delete.
+func (s *Schedule) takeDown(c *chain, g *Group, workflow, reason string) {
+	n := c.node
+	if n.State == state.Starting || n.State == state.Started || workflow == Stop {
+		s.add(c, g, n, "Standard.stop", reason, state.Stopping)
+	}
+	if workflow != Stop {
+		s.relate(c, g, n.Incoming, "remove_target", reason, state.Configuring)
+		s.relate(c, g, n.Requirements, "remove_source", reason, state.Configuring)
+		s.add(c, g, n, "Standard.delete", reason, state.Deleting)
+	}
+}

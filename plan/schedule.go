@@ -1,0 +1,229 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+)
+
+// Input is what a schedule is made from.
+type Input struct {
+	// Topology is used up: the schedule notes in it which nodes the job records.
+	Topology *topology.Topology
+	Registry configurator.Registry
+	Log      *state.Log
+	// Mode is [eval.Sealed] or [eval.Plan].
+	Mode    eval.Mode
+	Options Options
+	// Spec gives the fingerprints. Previous, which may be nil, gives old values.
+	Spec, Previous *Spec
+	// Revive returns an orphan as an instance of the last spec that had its
+	// template, with that spec. It is asked only in order to delete it.
+	Revive func(*topology.Orphan) (*topology.Instance, *Spec, error)
+	// Pending are the paths of the external ensembles that will be deployed
+	// first, so that their attributes are unknown.
+	Pending []string
+}
+
+// Schedule is the steps of a job in the order of a serial run.
+type Schedule struct {
+	Steps []*Step
+	// Notes are warnings for the user.
+	Notes diag.List
+
+	in       Input
+	options  Options
+	diags    diag.List
+	chains   []*chain
+	byNode   map[*topology.Instance]*chain
+	writers  map[*topology.Instance][]*chain // other chains that may change an instance
+	expected map[*topology.Instance]*forecast
+	specs    map[*topology.Topology]*Spec
+}
+
+// NewSchedule works out and renders the steps of a job. The error lists every
+// mistake that would stop it.
+func NewSchedule(in Input) (*Schedule, error) {
+	if err := in.Options.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Schedule{
+		in: in, options: in.Options,
+		byNode:   make(map[*topology.Instance]*chain, len(in.Topology.Nodes())),
+		writers:  map[*topology.Instance][]*chain{},
+		expected: map[*topology.Instance]*forecast{},
+		specs:    map[*topology.Topology]*Spec{in.Topology: in.Spec},
+	}
+	if err := s.checkSelection(); err != nil {
+		return nil, err
+	}
+	switch workflow := s.options.workflow(); workflow {
+	case Deploy, Check, Discover:
+		s.planForward(workflow)
+	case Undeploy, Stop:
+		s.planRemoval(workflow, s.selectedForRemoval)
+	case Run:
+		s.planRun()
+	default:
+		s.planNamed(workflow)
+	}
+	s.settleAll()
+	s.order()
+	s.checkProvider()
+	s.warn()
+	return s, s.diags.Err()
+}
+
+// Options returns what the schedule was made with.
+func (s *Schedule) Options() Options { return s.options }
+
+func (s *Schedule) checkSelection() error {
+	t := s.in.Topology
+	names := make([]string, 0, len(t.Nodes()))
+	if len(s.options.Instances) > 0 || s.options.Template != "" {
+		for _, n := range t.Nodes() {
+			names = append(names, n.NestedName())
+		}
+		for _, o := range t.Orphans() {
+			names = append(names, o.Name())
+		}
+	}
+	var diags diag.List
+	at := diag.Pos{File: t.Manifest.Path}
+	for _, name := range s.options.Instances {
+		if !slices.Contains(names, name) && name != t.Root.Name {
+			diags.Add(diag.Errorf(at, "there is no instance %q", name).WithHint(diag.DidYouMean(name, names)))
+		}
+	}
+	if name := s.options.Template; name != "" && t.Model.Node(name) == nil {
+		diags.Add(diag.Errorf(at, "there is no node template %q", name).WithHint(diag.DidYouMean(name, names)))
+	}
+	return diags.Err()
+}
+
+func (s *Schedule) newChain(node *topology.Instance) *chain {
+	c := &chain{node: node, wasLive: node.Live()}
+	s.chains = append(s.chains, c)
+	s.byNode[node] = c
+	return c
+}
+
+// operation returns a step for an operation of target, or nil if it has none.
+func (s *Schedule) operation(target *topology.Instance, call configurator.Call, reason string, during state.NodeState) *Step {
+	if !s.options.selects(target) && target.Kind != topology.Root {
+		return nil
+	}
+	op, err := s.in.Registry.Find(target, call)
+	s.diags.AddError(diag.Pos{File: s.in.Topology.Manifest.Path}, err)
+	if op == nil {
+		return nil
+	}
+	if s.options.DryRun {
+		op = s.mockOf(op, call)
+	}
+	return &Step{Operation: op, Target: target, Reason: reason, During: cmp.Or(during, state.NodeState(op.Definition.EntryState))}
+}
+
+// mockOf returns the operation that the interface Mock offers for a dry run of
+// one that has no dry run of its own.
+func (s *Schedule) mockOf(op *configurator.Operation, call configurator.Call) *configurator.Operation {
+	call.Operation = "Mock." + op.Name
+	mock, err := s.in.Registry.Find(op.Target, call)
+	if mock == nil || err != nil || op.RawInputs().Has("dryrun") {
+		return op
+	}
+	return mock
+}
+
+// add appends a step for an operation to a chain, if target has the operation.
+func (s *Schedule) add(c *chain, g *Group, target *topology.Instance, operation, reason string, during state.NodeState) *Step {
+	step := s.operation(target, configurator.Call{Operation: operation}, reason, during)
+	if step != nil {
+		c.add(g, step)
+	}
+	return step
+}
+
+// checkProvider puts the check of the connection primary_provider before all
+// else, so that wrong credentials stop a job before it changes anything.
+func (s *Schedule) checkProvider() {
+	root := s.in.Topology.Root
+	for _, connection := range root.Requirements {
+		if connection.Name != "primary_provider" || len(s.Steps) == 0 || s.options.workflow() == Run {
+			continue
+		}
+		if !slices.ContainsFunc(s.Steps, func(step *Step) bool { return step.Reason != ReasonReconfigure }) {
+			return
+		}
+		c := s.newChain(connection)
+		step := s.add(c, nil, connection, "Install.check", Check, "")
+		if step == nil {
+			return
+		}
+		s.settle(c)
+		step.Critical, step.index = true, 1
+		for _, later := range s.Steps {
+			later.After, later.index = append(later.After, step), later.index+1
+		}
+		s.Steps = slices.Insert(s.Steps, 0, step)
+	}
+}
+
+func (s *Schedule) warn() {
+	t := s.in.Topology
+	at := diag.Pos{File: t.Manifest.Path}
+	for _, name := range s.orphans() {
+		s.Notes.Add(diag.Warnf(at, "instance %q has no template any more, and stays as it is", name).
+			WithHint("a deploy with --prune deletes it"))
+	}
+	for _, id := range s.interrupted() {
+		s.Notes.Add(diag.Warnf(at, "%s of %q was interrupted, and may or may not have taken effect", id.Operation, id.Instance))
+	}
+	wasDeployed := func(n *topology.Instance) bool { return n.LastConfigChange != "" }
+	if s.options.workflow() == Deploy && s.in.Log.Empty() && slices.ContainsFunc(t.Nodes(), wasDeployed) {
+		s.Notes.Add(diag.Warnf(at, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
+			WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
+	}
+}
+
+// orphans returns the live instances without a template that the job leaves.
+func (s *Schedule) orphans() []string {
+	var names []string
+	for _, o := range s.in.Topology.Orphans() {
+		deleted := slices.ContainsFunc(s.Steps, func(step *Step) bool { return step.Orphan == o })
+		if o.Live() && !deleted {
+			names = append(names, o.Name())
+		}
+	}
+	return names
+}
+
+func (s *Schedule) interrupted() []TaskID {
+	var ids []TaskID
+	for _, n := range s.in.Topology.Nodes() {
+		for _, operation := range n.Interrupted {
+			ids = append(ids, TaskID{Instance: n.Label(), Operation: operation})
+		}
+	}
+	return ids
+}
+
+// Renderings yields each operation that may run, subtasks too, as it was rendered.
+func (s *Schedule) Renderings() iter.Seq2[*configurator.Operation, configurator.Rendering] {
+	return func(yield func(*configurator.Operation, configurator.Rendering) bool) {
+		for _, step := range s.Steps {
+			for _, part := range append([]*Step{step}, step.subtasks...) {
+				if part.Operation != nil && !yield(part.Operation, part.Rendering) {
+					return
+				}
+			}
+		}
+	}
+}

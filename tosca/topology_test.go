@@ -133,7 +133,7 @@ topology_template:
 	wantEqual(t, "root", targets(a.Root), "dependency=lan part=a:web part=a:db")
 	wantEqual(t, "inner", targets(a.Node("web")), "dependency=lan dependency=a:db")
 	wantEqual(t, "required", a.Node("db").Required, true)
-	wantYAML(t, "attributes", a.Root.Attributes.Value(), `{url: {get_attribute: [web, url]}}`)
+	wantYAML(t, "outputs", a.Root.Properties.Value(), `{size: 3, url: {get_attribute: [web, url]}}`)
 	wantEqual(t, "warnings", m.Warnings.Error(), "")
 }
 

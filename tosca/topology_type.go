@@ -48,12 +48,14 @@ func (b *builder) instantiate(ctx context.Context, n *Node) {
 
 // addWholeRoot makes the root of a topology that is used as a type. It comes
 // after all the other nodes, which come after what the outer node requires, and
-// it has the outputs as its attributes.
+// it has the outputs as properties, since a saved attribute would go stale.
 func (b *builder) addWholeRoot(t *Topology, source layer) {
 	root := &Node{Template: t.Outer.Template, Topology: t, Capabilities: t.Outer.Capabilities, scope: t.scope}
-	root.Name, root.Directives, root.Attributes = mappedRoot, nil, root.Attributes.Clone()
+	root.Name, root.Directives = mappedRoot, nil
+	root.Properties, root.Attributes = root.Properties.Clone(), root.Attributes.Clone()
 	for name, output := range source.raw.Get("outputs").Map().All() {
-		root.Attributes.Set(name, output.Get("value"))
+		root.Properties.Set(name, output.Get("value"))
+		root.Attributes.Delete(name)
 	}
 	dependsOn := with(value.Null, "type", value.String("tosca.relationships.DependsOn"))
 	dependency := b.relationship(value.String("dependency"), layer{dependsOn, t.scope}, false)

@@ -32,6 +32,8 @@ type Config struct {
 	// Trusted says whether Credentials may be used for a remote; any other is
 	// read anonymously, so only if it is public. Nil trusts all.
 	Trusted func(r Remote) bool
+	// Nearby returns the folder of a clone to read in place of a remote, or "".
+	Nearby func(r Remote) string
 	// Isolated is for reading other people's ensembles. It ignores the
 	// machine's git configuration, refuses file: URLs, and reaches SSH
 	// addresses over HTTPS.

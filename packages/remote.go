@@ -47,6 +47,11 @@ func (c *Client) remote(ctx context.Context, s Source, declared Credential) (*re
 			return cmp.Or(credential.User, "x-access-token"), credential.Token, nil
 		}
 	}
+	if c.config.Nearby != nil {
+		if dir := c.config.Nearby(admitted); dir != "" {
+			r.git = git.Remote{URL: dir}
+		}
+	}
 	known, _ := c.remotes.LoadOrStore(remoteKey{admitted.URL, credential}, r)
 	return known.(*remote), nil
 }

@@ -123,3 +123,18 @@ func (m *Mirror) pushWithGit(ctx context.Context, to Remote, u Update) error {
 	}
 	return err
 }
+
+// Publish pushes a commit or a tag, with all its history, to a ref of a remote.
+// Unless force is set, the remote refuses to lose anything by it.
+func (r *Repo) Publish(ctx context.Context, to Remote, source, ref string, force bool) error {
+	git, address, err := to.connect(ctx, r.git)
+	if err != nil {
+		return err
+	}
+	refspec := source + ":" + ref
+	if force {
+		refspec = "+" + refspec
+	}
+	_, err = git.run(ctx, "push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--", address, refspec)
+	return err
+}

@@ -200,3 +200,21 @@ func (r Remote) List(ctx context.Context, patterns ...string) (Listing, error) {
 	}
 	return listing, nil
 }
+
+// CloneTo makes a clone for the user in dir. Its origin has no credentials.
+func (r Remote) CloneTo(ctx context.Context, dir string) error {
+	git, address, err := r.connect(ctx, command{})
+	if err == nil {
+		_, err = git.run(ctx, "clone", "--quiet", "--origin=origin", "--", address, dir)
+	}
+	return err
+}
+
+// FetchInto fetches refspecs into the user's checkout in dir.
+func (r Remote) FetchInto(ctx context.Context, dir string, refspecs ...string) error {
+	git, address, err := r.connect(ctx, command{dir: dir})
+	if err == nil {
+		_, err = git.run(ctx, append([]string{"fetch", "--quiet", "--prune", "--", address}, refspecs...)...)
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package cloudmap
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tutti-ops/tutti/packages"
+)
+
+// Host is where repositories live: a [Forge] or a [Folder].
+type Host interface {
+	// Import makes the host's entries in m what the host has now. After an
+	// error, such as a listing that failed, m is as it was.
+	Import(ctx context.Context, m *Map, o Options) (Report, error)
+	// Export gives the host what m has and it lacks. It deletes nothing.
+	Export(ctx context.Context, m *Map, o Options) (Report, error)
+}
+
+// Options narrow and steer an import or an export.
+type Options struct {
+	// Keys, if there are any, are the only repositories to look at.
+	Keys []string
+	// SkipAnalysis leaves the notables as they are, and Reanalyze renews them
+	// even where the default branch has not moved.
+	SkipAnalysis, Reanalyze bool
+	// KeepMissing keeps the entries of repositories that a forge does not have,
+	// as before the first export to it.
+	KeepMissing bool
+	// Force lets an export replace branches and tags that have diverged.
+	Force bool
+	// DryRun changes no host and no clone. An import still changes the Map.
+	DryRun bool
+	// Packages says how analysis fetches what a manifest imports.
+	Packages packages.Config
+	// Amend, if not nil, may change what the host says of a repository before
+	// that is compared with its old entry. It is called concurrently.
+	Amend func(old Repository, now *Repository)
+}
+
+// Report is what an import or an export did.
+type Report struct {
+	// Changes are sorted by key.
+	Changes []Change
+	// Problems are with single repositories, and did not stop the others.
+	Problems []Problem
+	// Incomplete says that an export has left something undone.
+	Incomplete bool
+	// Analyzed counts the repositories whose files were read.
+	Analyzed int
+}
+
+// Change is one thing done to an entry or to a repository.
+type Change struct {
+	Key    string
+	Action Action
+	// Detail names what was pushed or described.
+	Detail string
+}
+
+// Action is a kind of change.
+type Action string
+
+// An import makes the first three, and an export the others.
+const (
+	Add      Action = "add"
+	Update   Action = "update"
+	Remove   Action = "remove"
+	Create   Action = "create"
+	Describe Action = "describe"
+	Push     Action = "push"
+)
+
+func (c Change) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s", c.Action, c.Key, c.Detail))
+}
+
+// Problem is what went wrong with one repository.
+type Problem struct {
+	Key string
+	Err error
+}
+
+func (p Problem) Error() string { return p.Key + ": " + p.Err.Error() }
+
+// Unwrap returns p.Err.
+func (p Problem) Unwrap() error { return p.Err }
+
+func (r *Report) change(key string, action Action, detail string) {
+	r.Changes = append(r.Changes, Change{key, action, detail})
+}
+
+func (r *Report) problem(key string, err error) {
+	if err != nil {
+		r.Problems = append(r.Problems, Problem{key, err})
+	}
+}
+
+// within reports whether a path is a namespace or lies below it.
+func within(namespace, path string) bool {
+	namespace, path = strings.ToLower(strings.Trim(namespace, "/")), strings.ToLower(path)
+	return namespace == "" || path == namespace || strings.HasPrefix(path, namespace+"/")
+}

@@ -74,6 +74,9 @@ func (s *Schedule) task(step, owner *Step) Task {
 		Condition: cmp.Or(owner.condition, step.condition), OnUnknown: owner.onUnknown, Deletes: owner.deletes,
 		Rendered: shown(step.Rendering.Text), Pos: op.Pos(),
 	}
+	if s.options.DryRun {
+		task.Condition = cmp.Or(task.Condition, "this were no dry run")
+	}
 	task.Conditional = task.Condition != ""
 	if spec := s.specs[step.Target.Topology()]; spec != nil {
 		task.Fingerprint, _ = spec.Fingerprint(id)

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/state"
+)
+
+// checkClean stops a job whose record would name a commit that is not what ran.
+func checkClean(ctx context.Context, s *site, ensemble *engine.Ensemble, f *jobFlags) error {
+	if f.dirty != "abort" && !f.commit {
+		return nil
+	}
+	tree, err := git.OpenWorktree(ctx, s.root)
+	if err != nil || f.dirty == "ok" {
+		return err
+	}
+	dirty, err := tree.Dirty(ctx)
+	if err != nil {
+		return err
+	}
+	dirty = slices.DeleteFunc(dirty, func(name string) bool {
+		return name == ensemble.Path() || name == ensemble.Path()+".lock" || isJobOutput(ensemble.Manifest().Dir, name)
+	})
+	if len(dirty) > 0 {
+		return diag.Errorf(diag.Pos{}, "there are uncommitted changes in %s", diag.Quoted(dirty)).WithHint("commit them, or pass --dirty ok")
+	}
+	return nil
+}
+
+func isJobOutput(dir, name string) bool {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if path.Dir(name) == dir && state.IsOutput(path.Base(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// commit commits what a job wrote, along with the records of earlier jobs that
+// were not committed, in the repository that holds the ensemble.
+func (a *app) commit(ctx context.Context, s *site, result *job.Result, f *jobFlags) error {
+	if len(result.Files) == 0 {
+		return nil
+	}
+	dir := filepath.Join(s.root, filepath.FromSlash(path.Dir(s.entry.Path)))
+	tree, err := git.OpenWorktree(ctx, dir)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, file := range result.Files {
+		name := file.Path
+		if path.Base(path.Dir(name)) == "changes" {
+			name = path.Dir(name)
+		}
+		if within, err := filepath.Rel(tree.Root, filepath.Join(s.root, filepath.FromSlash(name))); err == nil && filepath.IsLocal(within) {
+			paths = append(paths, filepath.ToSlash(within))
+		}
+	}
+	message := cmp.Or(f.message, fmt.Sprintf("Record %s job %s of %s\n\n%s", result.Workflow, result.ID, s.entry.Name, result.Counts))
+	commit, err := tree.CommitFiles(ctx, message, paths...)
+	if err != nil {
+		return fmt.Errorf("the job is saved, but not committed: %w", err)
+	}
+	if commit != "" && !a.quiet {
+		fmt.Fprintf(a.Err, "Committed %.7s.\n", commit)
+	}
+	if f.push {
+		if _, err := git.Run(ctx, tree.Root, "push"); err != nil {
+			return fmt.Errorf("the job is committed, but not pushed: %w", err)
+		}
+	}
+	return nil
+}

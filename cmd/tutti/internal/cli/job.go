@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/unfurllock"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+)
+
+func (a *app) jobCommands() []*cobra.Command {
+	var commands []*cobra.Command
+	for _, workflow := range []struct{ name, short string }{
+		{plan.Deploy, "Bring an ensemble's instances in line with its spec"},
+		{plan.Undeploy, "Delete the instances that an ensemble created"},
+		{plan.Stop, "Stop an ensemble's instances"},
+		{plan.Check, "Ask each instance how it is, and record that"},
+		{plan.Discover, "Look up what exists, and record its attributes"},
+	} {
+		f := &jobFlags{options: plan.Options{Workflow: workflow.name}}
+		cmd := &cobra.Command{
+			Use:   workflow.name + " [ENSEMBLE]",
+			Short: workflow.short,
+			Args:  cobra.MaximumNArgs(1),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				f.approve = f.approve || workflow.name == plan.Check
+				return a.job(cmd.Context(), args, f)
+			},
+		}
+		if workflow.name == plan.Undeploy {
+			cmd.Aliases = []string{"teardown"}
+		}
+		f.addCommon(cmd.Flags())
+		f.addSelection(cmd.Flags())
+		f.addControl(cmd.Flags())
+		commands = append(commands, cmd)
+	}
+	return commands
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		f        jobFlags
+		ensemble string
+		save     bool
+	)
+	cmd := &cobra.Command{
+		Use:   "run [flags] [-- COMMAND...]",
+		Short: "Run one operation, a declared workflow or a command in an ensemble",
+		Example: `  tutti run --operation Backup.snapshot --instance db --save
+  tutti run -- printenv KUBECONFIG`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o := &f.options
+			if given := slices.DeleteFunc([]string{o.Operation, o.Workflow, strings.Join(args, "") + o.Module}, func(s string) bool { return s == "" }); len(given) != 1 {
+				return exit{exitUsage, errors.New("give one of --operation, --workflow and a command")}
+			}
+			if o.Command = args; o.Workflow == "" {
+				o.Workflow, f.skipSave = plan.Run, !save
+			}
+			return a.job(cmd.Context(), []string{ensemble}, &f)
+		},
+	}
+	flags := cmd.Flags()
+	f.addCommon(flags)
+	f.addControl(flags)
+	flags.StringVar(&ensemble, "ensemble", "", "the ensemble's `PATH` or alias")
+	flags.BoolVar(&save, "save", false, "record the job, and keep the attributes that it sets")
+	flags.StringVar(&f.options.Operation, "operation", "", "run the operation `NAME` on each instance that has it")
+	flags.StringVar(&f.options.Workflow, "workflow", "", "run and record the workflow `NAME` that the ensemble declares")
+	flags.StringVar(&f.options.Host, "host", "", "run it on the instance `NAME`, through Ansible")
+	flags.StringVar(&f.options.Module, "module", "", "run the command through the Ansible module `NAME`")
+	return cmd
+}
+
+// job runs a job with the ensemble locked.
+func (a *app) job(ctx context.Context, args []string, f *jobFlags) error {
+	if f.parallel < 1 {
+		return exit{exitUsage, errors.New("--parallel must be at least 1")}
+	}
+	s, err := a.open(ctx, args, &f.loadFlags)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ensemble, unlock, err := a.loadLocked(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := checkClean(ctx, s, ensemble, f); err != nil {
+		return err
+	}
+	result, err := a.execute(ctx, ensemble, f)
+	if result == nil {
+		return exit{exitJobFailed, err}
+	}
+	a.printResult(result, f.output)
+	if err == nil && f.commit {
+		err = a.commit(context.WithoutCancel(ctx), s, result, f)
+	}
+	if err == nil && f.query != "" {
+		if ensemble, err = s.load(ctx); err == nil {
+			err = a.printQuery(ctx, ensemble, f.query)
+		}
+	}
+	if err == nil && reaches(result, f.exitLevel) {
+		return exit{code: exitJobFailed}
+	}
+	return err
+}
+
+// loadLocked returns the ensemble as it is once no other job can change it, and
+// once what a dead job had done is recorded.
+func (a *app) loadLocked(ctx context.Context, s *site) (ensemble *engine.Ensemble, unlock func(), err error) {
+	if ensemble, err = s.load(ctx); err != nil {
+		return nil, nil, err
+	}
+	manifest := ensemble.Manifest()
+	warn := func(err error) { a.printDiagnostics(diag.List{diag.Warnf(diag.Pos{}, "%v", err)}) }
+	lock, err := unfurllock.Acquire(ctx, unfurllock.Config{
+		Root: s.root, Ensemble: ensemble.Path(), Settings: manifest.Environment.Raw.Get("lfs_lock"),
+		Environment: ensemble.Environment(), URI: manifest.URI, Warn: warn,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	unlock = func() {
+		if err := lock.Release(context.WithoutCancel(ctx)); err != nil {
+			warn(err)
+		}
+	}
+	dead, _, err := engine.Recover(s.root, ensemble.Path())
+	if dead != nil {
+		warn(fmt.Errorf("job %s died; what it had finished is now recorded, and %d of its tasks were interrupted", dead.Job.ID, len(dead.Unfinished())))
+	}
+	if err == nil && s.hasChanged(ensemble) {
+		ensemble, err = s.load(ctx)
+	}
+	if err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	return ensemble, unlock, nil
+}
+
+func (a *app) execute(ctx context.Context, ensemble *engine.Ensemble, f *jobFlags) (*job.Result, error) {
+	started, err := f.started()
+	if err != nil {
+		return nil, err
+	}
+	config := engine.RunConfig{
+		Options: f.options, Parallel: f.parallel, SkipSave: f.skipSave, StartTime: started, Verbosity: a.verbose,
+		Approve: func(p *plan.Plan) bool { return a.approve(ctx, p, f) },
+	}
+	if a.quiet {
+		config.Verbosity = -1
+	} else {
+		progress := a.newProgress()
+		defer progress.close()
+		config.Log, config.Observer = progress, progress.observe
+	}
+	return ensemble.Run(ctx, config)
+}
+
+// approve shows a plan, and asks about it unless the flags have answered.
+func (a *app) approve(ctx context.Context, p *plan.Plan, f *jobFlags) bool {
+	a.printDiagnostics(p.Notes)
+	preset, _ := strconv.ParseBool(os.Getenv("UNFURL_APPROVE"))
+	approved := f.approve || preset || f.options.DryRun || len(p.Tasks) == 0
+	if !a.quiet || !approved {
+		a.printPlan(a.Err, p, !approved)
+	}
+	if approved {
+		return true
+	}
+	fmt.Fprint(a.Err, "Proceed? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, err := bufio.NewReader(a.In).ReadString('\n')
+		if err != nil && line == "" {
+			fmt.Fprintln(a.Err, "\nNobody answered; --approve runs without asking.")
+		}
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// reaches reports whether a job's outcome is as bad as --jobexitcode says.
+func reaches(result *job.Result, level string) bool {
+	degraded := slices.ContainsFunc(result.Tasks, func(t job.TaskResult) bool { return t.Status == state.Degraded })
+	return level != "never" && result.Failed() || level == "degraded" && degraded
+}

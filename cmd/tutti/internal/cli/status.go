@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/value"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var f jobFlags
+	cmd := &cobra.Command{
+		Use:   "status [ENSEMBLE]",
+		Short: "Show what an ensemble has recorded",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.status(cmd.Context(), args, &f)
+		},
+	}
+	f.loadFlags.add(cmd.Flags())
+	choiceVar(cmd.Flags(), &f.output, "output", "how to print it", outputText, outputJSON)
+	cmd.Flags().StringVar(&f.query, "query", "", "print only the value of an `EXPRESSION`")
+	acceptUnused(cmd.Flags(), "trace=")
+	return cmd
+}
+
+func (a *app) status(ctx context.Context, args []string, f *jobFlags) error {
+	s, err := a.open(ctx, args, &f.loadFlags)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ensemble, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	recorded := ensemble.State()
+	switch {
+	case f.query != "":
+		return a.printQuery(ctx, ensemble, f.query)
+	case f.output == outputJSON:
+		all := value.NewMap(3).Set("ensemble", value.String(ensemble.Path())).Set("status", recorded.Status.Value())
+		if recorded.LastJob != nil {
+			all.Set("lastJob", recorded.LastJob.Value())
+		}
+		return writeJSON(a.Out, all.Value())
+	case recorded.LastJob == nil:
+		fmt.Fprintf(a.Out, "%s has recorded no job.\n", printable(ensemble.Path()))
+	default:
+		last := recorded.LastJob
+		fmt.Fprintln(a.Out, printable(fmt.Sprintf("%s: last job %s (%s, %s) at %s: %s",
+			ensemble.Path(), last.ID, last.Workflow, last.Status, last.StartTime.Format(time.DateTime), last.Summary)))
+	}
+	if len(recorded.Status.Instances) > 0 {
+		table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "\nINSTANCE\tSTATE\tLAST CHANGE\tSTATUS")
+		writeInstances(table, styleFor(a.Out), recorded.Status.Instances, "")
+		err = table.Flush()
+	}
+	a.printOutputs(recorded.Status.Outputs)
+	return err
+}
+
+var statusColours = map[state.Status]colour{state.OK: green, state.Degraded: yellow, state.Unknown: yellow, state.Error: red}
+
+func writeInstances(table *tabwriter.Writer, style style, instances []*state.Instance, indent string) {
+	for _, i := range instances {
+		status := style.paint(statusColours[i.Status()], string(i.Status()))
+		switch {
+		case i.Imported != "":
+			status = "as " + printable(i.Imported)
+		case len(i.Interrupted) > 0:
+			status += " (interrupted: " + printable(strings.Join(i.Interrupted, ", ")) + ")"
+		case i.Status() != i.Local && i.Local != state.Pending:
+			status += " (itself " + string(i.Local) + ")"
+		}
+		fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\n", indent, printable(i.Name), i.State, i.LastConfigChange, status)
+		if i.Substitution != nil {
+			writeInstances(table, style, i.Substitution.Instances, indent+"  ")
+		}
+		writeInstances(table, style, i.Instances, indent+"  ")
+	}
+}
+
+func (a *app) printOutputs(outputs value.Value) {
+	if outputs.Map().Len() > 0 {
+		fmt.Fprintf(a.Out, "\nOutputs:\n%s\n", indented("  ", plan.Display(outputs)))
+	}
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	var f loadFlags
+	cmd := &cobra.Command{
+		Use:   "validate [ENSEMBLE]",
+		Short: "Report every mistake in an ensemble, and run nothing",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.open(cmd.Context(), args, &f)
+			if err != nil {
+				return err
+			}
+			return errors.Join(a.validate(cmd.Context(), s), s.Close())
+		},
+	}
+	f.add(cmd.Flags())
+	cmd.Flags().BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret, as for a pull request")
+	return cmd
+}
+
+// validate renders every operation of a deploy, needed now or not.
+func (a *app) validate(ctx context.Context, s *site) error {
+	ensemble, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := ensemble.Plan(ctx, plan.Options{Force: true}, engine.Context{})
+	if err != nil {
+		return err
+	}
+	a.printDiagnostics(p.Notes)
+	if !a.quiet {
+		fmt.Fprintf(a.Out, "%s is valid.\n", printable(ensemble.Path()))
+	}
+	return nil
+}

@@ -12,7 +12,6 @@ import (
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/tosca"
-	"github.com/tutti-ops/tutti/value"
 )
 
 // LoadError is the failure to load an ensemble.
@@ -64,7 +63,7 @@ func (w *Workspace) compile(ctx context.Context, manifest *project.Manifest, o p
 	e.state, stateErr = state.Read(manifest.Expanded)
 	env := manifest.Environment
 	e.model, modelErr = tosca.Load(ctx, tosca.Config{
-		Spec: withInstances(manifest.Spec, env.Instances), Inputs: manifest.Inputs, Connections: env.Connections,
+		Spec: manifest.Spec, Inputs: manifest.Inputs, Connections: env.Connections,
 		Imports: env.Imports, Blueprint: env.DeploymentBlueprint, Importer: importer{e}, Deployed: e.isDeployed(),
 	})
 	if NeedsPython(modelErr) {
@@ -94,29 +93,6 @@ func (i importer) Import(ctx context.Context, file, repository string, from diag
 		i.imported = append(i.imported, document)
 	}
 	return document, err
-}
-
-// withInstances adds the environment's instances to a spec, as virtual templates.
-func withInstances(spec value.Value, instances *value.Map) value.Value {
-	if instances.Len() == 0 {
-		return spec
-	}
-	templates := spec.Get("service_template", "topology_template", "node_templates").Map().Clone()
-	for _, e := range instances.Entries() {
-		if templates.Has(e.Name()) || e.Value.Kind() != value.KindMap {
-			continue
-		}
-		directives := append(slices.Clone(e.Value.Get("directives").Items()), value.String("default"), value.String("virtual"))
-		templates.SetKey(e.Key, e.Value.Map().Clone().Set("directives", value.List(directives...)).Value().PlacedAs(e.Value))
-	}
-	return replaced(spec, templates.Value(), "service_template", "topology_template", "node_templates")
-}
-
-func replaced(in, v value.Value, keys ...string) value.Value {
-	if len(keys) == 0 {
-		return v
-	}
-	return in.Map().Clone().Set(keys[0], replaced(in.Get(keys[0]), v, keys[1:]...)).Value().PlacedAs(in)
 }
 
 // isDeployed tells the loader which nodes exist already, so that a reference

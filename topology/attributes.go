@@ -38,7 +38,7 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 // Commit saves what was read on the instances: properties as they were seen,
 // and attributes for good, as Unfurl does.
 func (r *Reader) Commit() {
-	for _, read := range r.reads {
+	for _, read := range slices.Concat(r.passing, r.reads) {
 		i := read.Instance
 		if read.IsInput() || i.topology != r.topology || i.Kind == Artifact || read.Value.DeepMarks().Unknown() {
 			continue

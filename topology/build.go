@@ -211,6 +211,11 @@ func (t *Topology) link(n *Instance) {
 			n.root.Requirements = append(n.root.Requirements, r)
 		}
 	}
+	for _, req := range n.Node.Backward {
+		r := n.root.newRelationship(req.Relationship)
+		r.Source, r.Target = n, t.instanceOf(req.Target)
+		n.backward = append(n.backward, r)
+	}
 }
 
 func (i *Instance) newRelationship(template *tosca.Relationship) *Instance {

@@ -40,6 +40,8 @@ type Instance struct {
 	Source, Target *Instance
 	// Requirements and Incoming are the relationships from and to a node.
 	Requirements, Incoming []*Instance
+	// backward are the relationships that would close a cycle. Only expressions follow them.
+	backward []*Instance
 
 	// Condition's Effective is not kept up to date: ask [Instance.Status].
 	state.Condition

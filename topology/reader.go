@@ -29,6 +29,7 @@ type Reader struct {
 	config   ReaderConfig
 	topology *Topology
 	reads    []*Read
+	passing  []*Read // made only to evaluate the default of an attribute
 	cache    map[member]*Read
 	writes   []Write
 	touched  []*Instance
@@ -151,6 +152,8 @@ func (r *Reader) Get(i *Instance, name string) (v value.Value, found bool, err e
 	switch {
 	case stored != nil:
 		return r.remember(read, func() (value.Value, error) { return r.revive(read, *stored) })
+	case inSpec && read.Live:
+		return r.remember(read, func() (value.Value, error) { return r.evaluateDefault(read) })
 	case inSpec:
 		return r.remember(read, func() (value.Value, error) { return r.evaluate(read, r.Scope(r.authorOf(read))) })
 	}
@@ -219,6 +222,18 @@ func (r *Reader) remember(read *Read, evaluate func() (value.Value, error)) (val
 		r.topology.noteSecrets(read.Value)
 	}
 	return read.Value, true, read.err
+}
+
+// evaluateDefault evaluates an attribute's first value. That is saved for good,
+// so what it reads is no part of what the task depends on.
+func (r *Reader) evaluateDefault(read *Read) (value.Value, error) {
+	first := len(r.reads)
+	v, err := r.evaluate(read, r.Scope(read.Instance))
+	for _, passing := range r.reads[first:] {
+		delete(r.cache, member{passing.Instance, passing.Name})
+	}
+	r.passing, r.reads = append(r.passing, r.reads[first:]...), r.reads[:first]
+	return v, err
 }
 
 func (r *Reader) evaluate(read *Read, scope *eval.Scope) (value.Value, error) {

@@ -133,13 +133,13 @@ func (v view) links(key string) (value.Value, bool) {
 	case "capability":
 		return r.Object(i.Parent), i.Kind == Relationship
 	case "requirements":
-		return r.objects(i.Requirements), true
+		return r.objects(slices.Concat(i.Requirements, i.backward)), true
 	case "relationships":
 		return r.objects(slices.DeleteFunc(slices.Clone(i.Owner().Incoming), func(rel *Instance) bool {
 			return i.Kind == Capability && rel.Parent != i
 		})), true
 	case "targets":
-		return r.byName(i.Requirements, func(rel *Instance) *Instance { return rel.Target }), true
+		return r.byName(slices.Concat(i.Requirements, i.backward), func(rel *Instance) *Instance { return rel.Target }), true
 	case "sources":
 		return r.byName(i.Incoming, func(rel *Instance) *Instance { return rel.Source }), true
 	case "hosted_on":

@@ -111,7 +111,7 @@ type jobFlags struct {
 
 // addCommon adds what every job and plan takes.
 func (f *jobFlags) addCommon(flags *pflag.FlagSet) {
-	f.loadFlags.add(flags)
+	f.add(flags)
 	choiceVar(flags, &f.output, "output", "how to print the summary", outputText, outputJSON, outputNone)
 	flags.StringArrayVarP(&f.options.Instances, "instance", "i", nil, "only the instance `NAME` (may be repeated)")
 	flags.BoolVar(&f.options.DryRun, "dryrun", false, "run only what can run without changing anything, and record nothing")

@@ -79,7 +79,7 @@ var outcomeColours = map[job.Outcome]colour{job.Succeeded: green, job.Failed: re
 
 func (p *progress) describe(e job.Event) string {
 	t := e.Task
-	name := printable(t.TaskID.String())
+	name := printable(t.String())
 	switch {
 	case e.Started && bool(p.style), t.Outcome == job.Skipped && !p.verbose:
 		return ""

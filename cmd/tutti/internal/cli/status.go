@@ -26,7 +26,7 @@ func (a *app) statusCommand() *cobra.Command {
 			return a.status(cmd.Context(), args, &f)
 		},
 	}
-	f.loadFlags.add(cmd.Flags())
+	f.add(cmd.Flags())
 	choiceVar(cmd.Flags(), &f.output, "output", "how to print it", outputText, outputJSON)
 	cmd.Flags().StringVar(&f.query, "query", "", "print only the value of an `EXPRESSION`")
 	acceptUnused(cmd.Flags(), "trace=")

@@ -1,0 +1,76 @@
+// Package layout_test holds the order in which packages may import each other.
+package layout_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tutti-ops/tutti/internal/testenv"
+)
+
+const module = "github.com/tutti-ops/tutti/"
+
+// order lists the layers from the top. A package belongs to the longest entry
+// that is its path or a folder above it, and imports only from that layer or
+// later ones.
+var order = []string{
+	"e2e", "bench", "conformance", "examples/configurator",
+	"cmd",
+	"gitops/ci", "gitops/server", "gitops/setup",
+	"gitops",
+	"gitops/ledger",
+	"gitops/report", "gitops/gate", "gitops/config",
+	"cloudmap",
+	"gitops/forge",
+	"engine",
+	"job", "plan",
+	"configurator",
+	"topology", "state",
+	"tosca", "project", "packages",
+	"eval", "jinja",
+	"internal/unfurllock",
+	"yamldoc", "vault", "value", "diag",
+	"internal/git", "internal/proc",
+	"examples", "internal",
+}
+
+func layerOf(pkg string) int {
+	best := -1
+	for n, layer := range order {
+		if (pkg == layer || strings.HasPrefix(pkg, layer+"/")) && (best < 0 || len(layer) > len(order[best])) {
+			best = n
+		}
+	}
+	return best
+}
+
+func TestImportsPointDown(t *testing.T) {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = testenv.Root(t)
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	edges := 0
+	for line := range strings.Lines(string(out)) {
+		paths := slices.DeleteFunc(strings.Fields(line), func(path string) bool { return !strings.HasPrefix(path, module) })
+		if len(paths) == 0 {
+			continue
+		}
+		pkg := strings.TrimPrefix(paths[0], module)
+		if layerOf(pkg) < 0 {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		for _, path := range paths[1:] {
+			edges++
+			if imported := strings.TrimPrefix(path, module); layerOf(imported) < layerOf(pkg) {
+				t.Errorf("%s imports %s, which is above it", pkg, imported)
+			}
+		}
+	}
+	if edges == 0 {
+		t.Error("go list shows no imports")
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -140,7 +139,7 @@ func (b *builder) address(root, name string) string {
 }
 
 func (b *builder) verify(root, file string) error {
-	workspace, err := project.Open(project.Config{Dir: root, Environ: os.Environ(), Packages: b.options.Packages, Builtin: b.options.Builtin})
+	workspace, err := project.Open(project.Config{Dir: root, Environ: b.options.Environ, Packages: b.options.Packages, Builtin: b.options.Builtin})
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ spec:
               configure: echo {{ SELF.greeting | quote }}
 `
 	secretsText = `# Secrets go under environments.defaults.secrets. This file is committed
-# only encrypted, as .secrets/secrets.yaml.
+# only encrypted: "tutti encrypt" writes .secrets/secrets.yaml.
 apiVersion: unfurl/v1.0.0
 kind: Project
 `

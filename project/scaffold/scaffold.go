@@ -41,6 +41,8 @@ type Options struct {
 	// Vars holds input_NAME, which is YAML for an input of the ensemble, and
 	// VAULT_PASSWORD and vaultid, either of which sets up the vault.
 	Vars map[string]string
+	// Environ is the environment in which the new ensemble must load.
+	Environ []string
 	// Packages reads remote blueprints. Nil means a client with no limits.
 	Packages *packages.Client
 	// Builtin holds the files of the repository "unfurl", which a blueprint may include.

@@ -21,7 +21,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	os.Setenv("UNFURL_HOME", "")
 	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	os.Exit(m.Run())
 }

@@ -106,6 +106,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.statusCommand(),
 		a.validateCommand(),
+		a.newCommand(),
+		a.cloneCommand(),
+		a.encryptCommand(),
+		a.decryptCommand(),
 		a.versionCommand(),
 	)
 	return root

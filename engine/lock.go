@@ -70,7 +70,7 @@ func lockChanges(lock value.Value, used []packages.Package) []plan.LockChange {
 func lockedVersion(entry value.Value) string {
 	const shortCommit = 7
 	commit := text(entry.Get("commit"))
-	return strings.TrimSpace(cmp.Or(text(entry.Get("tag")), text(entry.Get("branch"))) + " " + commit[:min(len(commit), shortCommit)])
+	return strings.TrimSpace(cmp.Or(text(entry.Get("branch")), text(entry.Get("tag"))) + " " + commit[:min(len(commit), shortCommit)])
 }
 
 // text returns a scalar as text, and null as none.

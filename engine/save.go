@@ -144,6 +144,10 @@ func (s *saver) save(result *job.Result) error {
 		result.Journal = nil
 		return s.removeJournal()
 	}
+	// An operation or an output may have been the first to read a package.
+	if lock, err := e.lock(s.ctx); err == nil {
+		journal.Lock = lock
+	}
 	if s.file != nil {
 		if err := s.file.End(*journal.End); err != nil {
 			result.Warnings = append(result.Warnings, "the journal cannot be written: "+err.Error())

@@ -108,8 +108,8 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	unchanged := false
 	r.unlocked(func() {
 		rendering, err = r.task.Render()
-		if last := r.History.Last(r.step.Target.Key(), r.task.Name); err == nil && last != nil && r.step.Reason == plan.ReasonReconfigure {
-			comparison := r.task.Compare(last, r.options.ReconfigureOnSecret)
+		if err == nil && r.step.IfChanged {
+			comparison := r.task.Compare(r.History.Last(r.step.Target.Key(), r.task.Name), r.options.ReconfigureOnSecret)
 			unchanged = !comparison.Changed && len(comparison.Waits) == 0
 		}
 	})

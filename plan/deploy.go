@@ -189,7 +189,7 @@ func (s *Schedule) lifecycle(c *chain, g *Group, reason string, checked bool) {
 		fromScratch = fromScratch || create == nil
 	}
 	// A started node in doubt can be settled only by running its operations again.
-	again := n.State == state.Started && (reason == ReasonDegraded || n.Local == state.Unknown && !checked)
+	again := n.State == state.Started && (reason == ReasonDegraded || reason == ReasonRepair || n.Local == state.Unknown && !checked)
 	again = again || slices.Contains(n.Interrupted, "configure")
 
 	first := len(g.Steps)

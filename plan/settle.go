@@ -208,8 +208,14 @@ func (s *Schedule) compare(step *Step, task *configurator.Task, last *state.Task
 		step.dropped = !comparison.Changed
 		return
 	}
+	recorded, now := last.Digests[SpecDigestKey], s.in.Spec.digest(step.ID())
+	if recorded == "" && s.in.Previous != nil {
+		step.onUnknown = s.in.Previous.digest(step.ID()) == now
+	} else if step.onUnknown = recorded == "" || recorded == now; !step.onUnknown {
+		return // the spec itself has changed, whatever the unknowns turn out to be
+	}
+	step.IfChanged = true
 	var names []string
-	step.onUnknown = s.isAsDeployed(step, last)
 	for _, wait := range comparison.Waits {
 		if wait.Kind != value.WaitAttribute {
 			names = append(names, wait.String()+" has changed")
@@ -224,15 +230,6 @@ func (s *Schedule) compare(step *Step, task *configurator.Task, last *state.Task
 		}
 	}
 	step.condition = strings.Join(names, ", or ")
-}
-
-// isAsDeployed reports whether the spec of a task is what it was when it last ran.
-func (s *Schedule) isAsDeployed(step *Step, last *state.Task) bool {
-	now := s.in.Spec.digest(step.ID())
-	if recorded := last.Digests[SpecDigestKey]; recorded != "" {
-		return recorded == now
-	}
-	return s.in.Previous == nil || s.in.Previous.digest(step.ID()) == now
 }
 
 // noteNeeds lists the nodes whose failure blocks a step.

@@ -32,6 +32,9 @@ type Step struct {
 	During state.NodeState
 	// Final says that the step's success completes its group's workflow.
 	Final bool
+	// IfChanged says that the job must compare the task with its last run again,
+	// since the plan could not tell.
+	IfChanged bool
 	// Critical says that its failure ends the job.
 	Critical bool
 	// After are the steps that must end first. All are earlier in the schedule.

@@ -25,10 +25,10 @@ node_types:
             implementation: Shell
             inputs:
               command: |
-                cd "${SITE_DIR:?}" && rm -f replica-*.html
-                printf '<h1>%s</h1>\n' {{ SELF.title | quote }} > index.html
+                cd "${SITE_DIR:?}" && rm -f replica-*.html &&
+                printf '<h1>%s</h1>' {{ SELF.title | quote }} > index.html &&
                 for n in $(seq {{ SELF.replicas }}); do
-                  echo "<p>This is replica $n.</p>" > "replica-$n.html"
-                  echo "<li><a href=replica-$n.html>Replica $n</a>" >> index.html
+                  echo "<p>This is replica $n.</p>" > "replica-$n.html";
+                  echo "<li><a href=replica-$n.html>Replica $n</a>" >> index.html;
                 done
           delete: cd "${SITE_DIR:?}" && rm -f index.html replica-*.html

@@ -34,8 +34,8 @@ node_types:
             implementation: Shell
             inputs:
               command: |
-                {{ SELF.before }}
-                if [ -e "$TRACE.fail-{{ SELF.id }}" ]; then echo "{{ SELF.id }} is out of order" >&2; exit 3; fi
+                {{ SELF.before }};
+                if [ -e "$TRACE.fail-{{ SELF.id }}" ]; then echo "{{ SELF.id }} is out of order" >&2; exit 3; fi;
                 echo "{{ SELF.id }} {{ SELF.replicas }}" >> "$TRACE"
           delete: echo "delete {{ SELF.id }}" >> "$TRACE"
 `

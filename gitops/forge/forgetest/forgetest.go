@@ -19,7 +19,6 @@
 package forgetest
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -43,9 +42,8 @@ const patience = 2 * time.Minute
 // first use, shared by all the tests, and stopped here.
 func Main(m *testing.M) {
 	sharedGitea.managed = true
-	code := m.Run()
-	sharedGitea.stop()
-	os.Exit(code)
+	defer sharedGitea.stop()
+	m.Run() // the test binary exits with its result once TestMain has returned
 }
 
 // Options chooses a forge and how it is set up.

@@ -106,6 +106,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.statusCommand(),
 		a.validateCommand(),
+		a.reviewCommand(),
+		a.demoCommand(),
 		a.newCommand(),
 		a.cloneCommand(),
 		a.encryptCommand(),

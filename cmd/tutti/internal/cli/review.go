@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+func (a *app) reviewCommand() *cobra.Command {
+	var base, head string
+	cmd := &cobra.Command{
+		Use:   "review",
+		Short: "Print the comment that a pull request between two refs would get",
+		Long:  "Review merges two refs of this repository in memory and prints the sealed plan as Markdown.\nIt runs nothing and changes nothing.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			review, err := gitops.ReviewRefs(cmd.Context(), ".", base, head)
+			if err != nil {
+				return err
+			}
+			fmt.Fprint(a.Out, review.Markdown(report.Page{}))
+			if review.Failed() {
+				return exit{code: exitError}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&base, "base", "main", "the `REF` to merge into")
+	cmd.Flags().StringVar(&head, "head", "HEAD", "the `REF` that is proposed")
+	return cmd
+}

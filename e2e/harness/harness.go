@@ -1,0 +1,112 @@
+// Package harness runs tutti's built programs against a forge, for end-to-end
+// tests. A test is written once against [Frontend], and so holds for both the
+// action and the bot.
+//
+//	func TestMain(m *testing.M) { harness.Main(m) }
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/gitopstest"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/testenv"
+)
+
+var (
+	binDir string
+	builds sync.Map // from a program's name to a func() error that builds it once
+)
+
+// Main is the TestMain of a package that uses the harness.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "tutti-bin-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(binDir)
+	forgetest.Main(m)
+}
+
+// Program builds one of the programs in cmd, once, and returns its path.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, root := filepath.Join(binDir, name), testenv.Root(t)
+	build, _ := builds.LoadOrStore(name, sync.OnceValue(func() error {
+		cmd := exec.Command("go", "build", "-o", path, "./cmd/"+name)
+		cmd.Dir = root
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w\n%s", name, err, out)
+		}
+		return nil
+	}))
+	if err := build.(func() error)(); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Frontend is the action or the bot. Each method makes sure that it has heard
+// of something that happened, again if it had before, and waits until it has
+// dealt with that.
+type Frontend interface {
+	PullRequest(number int)
+	Push(branch string)
+	Comment(number int, id int64)
+}
+
+// Scene is a repository on a forge, and what its operations have done.
+type Scene struct {
+	*forgetest.Repo
+	T     *testing.T
+	Forge *forgetest.Forge
+	Trace *gitopstest.Trace
+}
+
+// NewScene makes a repository with [gitopstest.Project] and more files.
+func NewScene(t *testing.T, f *forgetest.Forge, more ...forgetest.Files) *Scene {
+	t.Helper()
+	files := gitopstest.Join(gitopstest.Project(), gitopstest.Join(more...))
+	return &Scene{Repo: f.NewRepo("ops", files), T: t, Forge: f, Trace: gitopstest.NewTrace(t)}
+}
+
+// ExpectComments checks how many comments of a kind tutti has on a pull request,
+// and that the last has the texts. It returns that one.
+func (s *Scene) ExpectComments(number int, kind report.Kind, n int, texts ...string) string {
+	s.T.Helper()
+	var bodies []string
+	for _, c := range s.Comments(number) {
+		if c.Author == s.Forge.Bot && report.MarkerOf(c.Body).Kind == kind {
+			bodies = append(bodies, c.Body)
+		}
+	}
+	if len(bodies) != n {
+		s.T.Fatalf("there are %d %s comments, want %d:\n%s", len(bodies), kind, n, strings.Join(bodies, "\n"))
+	}
+	if n == 0 {
+		return ""
+	}
+	for _, text := range texts {
+		if !strings.Contains(bodies[n-1], text) {
+			s.T.Fatalf("the %s comment lacks %q:\n%s", kind, text, bodies[n-1])
+		}
+	}
+	return bodies[n-1]
+}
+
+// ExpectStatus checks a commit's status; the state "" means none.
+func (s *Scene) ExpectStatus(commit, name string, want forge.State) {
+	s.T.Helper()
+	if got := s.Status(commit, name); got.State != want {
+		s.T.Fatalf("%s of %.7s is %+v, want %q", name, commit, got, want)
+	}
+}

@@ -1,0 +1,250 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+)
+
+// announce tells the forge of each outcome that it has not been told of. The
+// ledger lists them until then, so whoever comes next finishes what we cannot.
+func (p *pass) announce(ctx context.Context) error {
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = lasting(ctx)
+		defer cancel()
+	}
+	// Another runner's outcome is for that runner to tell, unless it has died.
+	err := p.patiently(ctx, func() (bool, error) {
+		if !slices.ContainsFunc(p.unreported(), func(a account) bool { return p.made[a.ID].ID == "" }) {
+			return true, nil
+		}
+		return false, p.refresh(ctx)
+	})
+	accounts := p.unreported()
+	if err != nil || len(accounts) == 0 && len(p.view.snapshot.Pending) == 0 {
+		return err
+	}
+	var proposal error
+	if len(p.view.snapshot.Pending) > 0 {
+		var pr forge.PullRequest
+		pr, proposal = p.view.ledger.Propose(ctx, p.repo)
+		for i := range accounts {
+			accounts[i].Result.State.PullRequest = pr.Number
+		}
+	}
+	if err := p.tell(ctx, accounts); err != nil {
+		return errors.Join(proposal, err)
+	}
+	return errors.Join(proposal, p.markReported(ctx, accounts))
+}
+
+// unreported lists the accounts still to be told: ours, and those that others
+// have left in the ledger.
+func (p *pass) unreported() []account {
+	var accounts []account
+	for _, run := range p.result.Runs {
+		if a, ok := p.made[run.ID]; ok && !a.Reported {
+			accounts = append(accounts, a)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(p.view.snapshot.Entries)) {
+		entry := p.view.snapshot.Entries[file]
+		for _, a := range p.noteOf(file).Accounts {
+			if _, ours := p.made[a.ID]; !ours && !a.Reported && entry.Holder == nil && !entry.Unlanded {
+				accounts = append(accounts, a)
+			}
+		}
+	}
+	return accounts
+}
+
+// tell writes the comments, and then the statuses, whatever became of those.
+func (p *pass) tell(ctx context.Context, accounts []account) error {
+	var numbers []int
+	var commits []string
+	var news []account
+	for _, a := range accounts {
+		commits = addNew(commits, a.Commits...)
+		if a.Result.Outcome != report.Unchanged || a.Result.State.Commit != "" || len(a.Result.Reasons) > 0 {
+			numbers, news = addNew(numbers, a.PullRequests...), append(news, a)
+		}
+	}
+	var errs []error
+	url, links := "", map[string]string{}
+	if len(news) > 0 {
+		url = p.publish(ctx, 0, p.reportOf(news))
+	}
+	for _, number := range numbers {
+		theirs := slices.DeleteFunc(slices.Clone(news), func(a account) bool { return !slices.Contains(a.PullRequests, number) })
+		errs = append(errs, p.commentOnMerged(ctx, number, theirs, url))
+	}
+	for _, a := range news {
+		for _, commit := range a.Commits {
+			links[commit] = a.Result.URL
+		}
+		p.recordDeployment(ctx, a.Result)
+	}
+	for _, commit := range commits {
+		status := deployStatus(p.outcomesOf(commit), p.heldDigests(commit))
+		status.URL = cmp.Or(links[commit], url, p.cfg.URL)
+		if err := p.ensureStatus(ctx, forge.Target{Commit: commit, Branch: p.branch}, status); !errors.Is(err, forge.ErrNotFound) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *pass) reportOf(accounts []account) report.Deploy {
+	deploy := report.Deploy{Branch: p.branch, Links: p.repo.Links()}
+	for _, a := range accounts {
+		deploy.Results = append(deploy.Results, a.Result)
+	}
+	return deploy
+}
+
+// commentOnMerged tells a pull request what no comment of ours there has yet.
+func (p *pass) commentOnMerged(ctx context.Context, number int, accounts []account, fullText string) error {
+	told, err := p.ourComments(ctx, number, report.KindDeploy)
+	accounts = slices.DeleteFunc(accounts, func(a account) bool {
+		return slices.ContainsFunc(told, func(c marked) bool { return strings.Contains(c.data, a.ID) })
+	})
+	if err == nil && len(accounts) > 0 {
+		var ids []string
+		for _, a := range accounts {
+			ids = append(ids, a.ID)
+		}
+		_, err = p.repo.CreateComment(ctx, number, p.reportOf(accounts).Markdown(p.page(fullText, report.KindDeploy, strings.Join(ids, ","))))
+	}
+	if errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrNotFound) {
+		p.log.Warn("cannot comment, and will not try again", "pull_request", number, "error", err)
+	} else if err != nil {
+		return fmt.Errorf("comment on pull request %d: %w", number, err)
+	}
+	return nil
+}
+
+// standing returns each ensemble's latest result that concerns a commit.
+func (p *pass) standing(commit string) []report.Result {
+	results := map[string]report.Result{}
+	for _, run := range p.result.Runs {
+		if a := p.made[run.ID]; slices.Contains(a.Commits, commit) {
+			results[a.Result.Name] = a.Result
+		}
+	}
+	for file := range p.view.snapshot.Entries {
+		for _, a := range p.noteOf(file).Accounts {
+			_, ours := p.made[a.ID]
+			if known := results[a.Result.Name]; slices.Contains(a.Commits, commit) && (known.Name == "" || !ours && !a.Reported) {
+				results[a.Result.Name] = a.Result
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(results), func(a, b report.Result) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (p *pass) outcomesOf(commit string) []report.Outcome {
+	var outcomes []report.Outcome
+	for _, r := range p.standing(commit) {
+		outcomes = append(outcomes, r.Outcome)
+	}
+	return outcomes
+}
+
+func (p *pass) heldDigests(commit string) []string {
+	var digests []string
+	for _, r := range p.standing(commit) {
+		if r.Outcome == report.Held {
+			digests = addNew(digests, report.ShortDigest(r.Digest))
+		}
+	}
+	return digests
+}
+
+// deployStatus is pending only for a deploy that is put off on purpose.
+func deployStatus(outcomes []report.Outcome, held []string) forge.Status {
+	status := forge.Status{Context: StatusDeploy, State: forge.Success, Description: report.Tally(outcomes)}
+	switch {
+	case slices.ContainsFunc(outcomes, report.Outcome.Bad):
+		status.State = forge.Failure
+	case slices.ContainsFunc(outcomes, func(o report.Outcome) bool { return !o.Settled() }):
+		status.State = forge.Pending
+	case !slices.Contains(outcomes, report.Deployed):
+		status.Description = "Nothing to deploy"
+	}
+	if len(held) > 0 {
+		status.Description += "; to accept: tutti apply " + strings.Join(held[:min(len(held), 4)], " ")
+	}
+	return status
+}
+
+// recordDeployment adds a job to the forge's own list of deployments, if it has one.
+func (p *pass) recordDeployment(ctx context.Context, r report.Result) {
+	deployments, ok := p.repo.(forge.Deployments)
+	if !ok || len(r.Tasks) == 0 {
+		return
+	}
+	id, err := deployments.CreateDeployment(ctx, r.Commit, cmp.Or(r.Environment, r.Name))
+	if err == nil {
+		status := deployStatus([]report.Outcome{r.Outcome}, nil)
+		err = deployments.SetDeploymentStatus(ctx, id, forge.DeploymentStatus{State: status.State, Description: string(r.Outcome), LogURL: r.URL})
+	}
+	if err != nil && !errors.Is(err, forge.ErrForbidden) {
+		p.log.Warn("cannot record the deployment", "ensemble", r.Name, "error", err)
+	}
+}
+
+func (p *pass) markReported(ctx context.Context, accounts []account) error {
+	told := map[string]bool{}
+	for _, a := range accounts {
+		a.Reported, told[a.ID] = true, true
+		p.made[a.ID] = a
+	}
+	var errs []error
+	for file, entry := range p.view.snapshot.Entries {
+		n, marked := p.noteOf(file), false
+		for i, a := range n.Accounts {
+			if told[a.ID] {
+				n.Accounts[i].Reported, marked = true, true
+			}
+		}
+		if !marked {
+			continue
+		}
+		// If the entry has moved on, its next reader finds our comments and adds none.
+		if err := p.view.ledger.SetNote(ctx, entry, n.encode()); !errors.Is(err, ledger.ErrMoved) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// announceUnrecorded tells of a failure that no lease could record, on the
+// commit that the call is about.
+func (p *pass) announceUnrecorded(ctx context.Context, failure report.Result, description string) error {
+	a := account{ID: digestOf(failure.Name, failure.Diagnostics.Error())[:10], Result: failure}
+	url := p.publish(ctx, 0, p.reportOf([]account{a}))
+	commit, err := p.mirror.git.Commit(p.focus)
+	if err != nil || p.history.recordsJob(p.layout, p.focus) {
+		return nil
+	}
+	pr, err := p.history.pullOf(ctx, []git.Commit{commit})
+	if pr != nil {
+		err = p.commentOnMerged(ctx, pr.Number, []account{a}, url)
+	}
+	description, _, _ = strings.Cut(description, "\n")
+	status := forge.Status{Context: StatusDeploy, State: forge.Failure, Description: description, URL: cmp.Or(url, p.cfg.URL)}
+	if now, _ := p.readStatus(ctx, p.focus, StatusDeploy); now.State == forge.Failure {
+		return err
+	}
+	return errors.Join(err, p.repo.SetStatus(ctx, forge.Target{Commit: p.focus, Branch: p.branch}, status))
+}

@@ -1,0 +1,139 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/unfurllock"
+	"github.com/tutti-ops/tutti/project"
+)
+
+// checkout is an ensemble on disk, loaded with its environment and secrets.
+type checkout struct {
+	dir       string
+	runtime   Runtime
+	workspace *engine.Workspace
+	ensemble  *engine.Ensemble
+}
+
+// checkoutSpec says what to check out, and what to load it with.
+type checkoutSpec struct {
+	entry
+	fill    func(dir string) error
+	source  *source
+	runtime func(context.Context, Target) (Runtime, error)
+	// local adds the uncommitted files of the front end's workspace.
+	local  bool
+	python bool
+}
+
+// checkOut returns a checkout that the caller must remove, also beside an error.
+func (c *Core) checkOut(ctx context.Context, spec checkoutSpec) (co *checkout, err error) {
+	co = &checkout{}
+	if err = errors.Join(os.MkdirAll(c.mirror.workDir(), 0o700), os.MkdirAll(c.mirror.packagesDir(), 0o700)); err == nil {
+		co.dir, err = os.MkdirTemp(c.mirror.workDir(), "")
+	}
+	if err == nil {
+		err = spec.fill(co.dir)
+	}
+	if err == nil && spec.local && c.cfg.Workspace != "" {
+		err = copyUncommitted(ctx, c.cfg.Workspace, co.dir)
+	}
+	if err != nil {
+		return co, fmt.Errorf("make a checkout: %w", err)
+	}
+	if spec.runtime != nil {
+		target := Target{c.repo.Path(), spec.Name, spec.Environment, co.dir, []string{c.mirror.git.Dir(), c.mirror.packagesDir()}}
+		if co.runtime, err = spec.runtime(ctx, target); err != nil {
+			return co, fmt.Errorf("prepare the job's environment: %w", err)
+		}
+	}
+	c.secrets.Add(co.runtime.Secrets...)
+	ctx = co.confine(ctx)
+	co.workspace, err = engine.Open(engine.Config{Dir: co.dir, Environ: co.runtime.Environ, Packages: spec.source.packages, AllowPython: spec.python})
+	if err == nil {
+		co.ensemble, err = co.workspace.Load(ctx, spec.Path, project.Options{})
+	}
+	return co, err
+}
+
+func (co *checkout) confine(ctx context.Context) context.Context {
+	if co.runtime.Confine == nil {
+		return ctx
+	}
+	return co.runtime.Confine(ctx)
+}
+
+// lockOutUnfurl takes Unfurl's own locks, which keep out someone who runs it by
+// hand. The caller holds the lease.
+func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e entry) (unlock func(), err error) {
+	warn := func(err error) { c.log.Warn("trouble with Unfurl's lock", "ensemble", e.Name, "error", err) }
+	cfg := unfurllock.Config{Root: co.dir, Ensemble: e.Path, Environment: e.Environment, Login: c.remote, Leased: true, Warn: warn}
+	if manifest := co.ensemble.Manifest(); manifest != nil {
+		cfg.Settings, cfg.URI = manifest.Environment.Raw.Get("lfs_lock"), manifest.URI
+	}
+	lock, err := unfurllock.Acquire(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		releasing, cancel := lasting(ctx)
+		defer cancel()
+		if err := lock.Release(releasing); err != nil {
+			warn(err)
+		}
+	}, nil
+}
+
+func (c *Core) checkOutCommit(ctx context.Context, dir, commit string) error {
+	warn := func(err error) { c.log.Warn("a submodule is left empty", "error", err) }
+	_, err := c.mirror.git.Checkout(ctx, git.Checkout{Dir: dir, Commit: commit, Origin: c.remote, Warn: warn})
+	return err
+}
+
+func (c *Core) remove(co *checkout) {
+	if co.workspace != nil {
+		co.workspace.Close()
+	}
+	if err := os.RemoveAll(co.dir); err != nil {
+		c.log.Warn("cannot remove a checkout", "error", err)
+	}
+}
+
+// copyUncommitted copies what earlier steps of a CI job have put in folders
+// named "local" and "secrets", which is where Unfurl keeps what is not committed.
+func copyUncommitted(ctx context.Context, from, to string) error {
+	if _, err := os.Stat(filepath.Join(from, ".git")); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	listing, err := git.Run(ctx, from, "-c", "safe.directory=*", "ls-files", "--others", "-z", "--", ":(glob)**/local/**", ":(glob)**/secrets/**")
+	if err != nil {
+		return err
+	}
+	target, err := os.OpenRoot(to)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	for name := range strings.SplitSeq(listing, "\x00") {
+		_, missing := target.Lstat(name)
+		if info, err := os.Stat(filepath.Join(from, name)); err != nil || !info.Mode().IsRegular() || missing == nil {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(from, name))
+		if err == nil {
+			err = errors.Join(target.MkdirAll(filepath.Dir(name), 0o700), target.WriteFile(name, data, 0o600))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

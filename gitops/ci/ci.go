@@ -1,0 +1,108 @@
+// Package ci turns a job of GitHub Actions, Gitea Actions or GitLab CI into one
+// call of the core. It needs no checkout: it fetches what it reads into a
+// folder of its own.
+package ci
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops"
+)
+
+// The exit statuses.
+const (
+	exitOK     = 0
+	exitFailed = 1 // a plan has errors, a deploy failed or is held, or tutti could not finish
+	exitUsage  = 2 // the job is set up wrongly
+)
+
+// Main does what the job asks and returns the exit status. When ctx ends, a
+// running job is interrupted and its state is saved.
+func Main(ctx context.Context, args, environ []string, stdout io.Writer) int {
+	env := variables(environ)
+	out := newConsole(stdout, env)
+	defer out.close()
+	j, err := readJob(env, args)
+	if err != nil {
+		out.fail(err)
+		return exitUsage
+	}
+	result, err := j.run(ctx, env, out)
+	out.finish(result)
+	if err = errors.Join(err, writeOutputs(env, result)); err != nil {
+		out.fail(err)
+	}
+	if err != nil || result.Failed {
+		return exitFailed
+	}
+	return exitOK
+}
+
+func (j *job) run(ctx context.Context, env variables, out *console) (gitops.Result, error) {
+	if err := hideProcess(); err != nil {
+		out.logger().Warn("operations may be able to read this process's environment", "error", err)
+	}
+	dir, err := os.MkdirTemp(env.get("RUNNER_TEMP"), "tutti-")
+	if err != nil {
+		return gitops.Result{}, fmt.Errorf("make a folder to work in: %w", err)
+	}
+	defer os.RemoveAll(dir)
+	mirror, err := gitops.OpenMirror(ctx, dir)
+	if err != nil {
+		return gitops.Result{}, err
+	}
+	cfg := j.config(env, mirror, out)
+	if ttl := env.get("TUTTI_LEASE_TTL"); ttl != "" {
+		if cfg.LeaseTTL, err = time.ParseDuration(ttl); err != nil || cfg.LeaseTTL <= 0 {
+			return gitops.Result{}, fmt.Errorf("TUTTI_LEASE_TTL must be a length of time such as 60s, not %q", ttl)
+		}
+	}
+	core, err := gitops.New(cfg)
+	if err != nil {
+		return gitops.Result{}, err
+	}
+	switch {
+	case j.command != "":
+		return j.obey(ctx, core)
+	case j.trigger != byEvent:
+		return core.CatchUp(ctx)
+	}
+	return core.Handle(ctx, j.event)
+}
+
+func (j *job) config(env variables, mirror *gitops.Mirror, out *console) gitops.Config {
+	runtime := func(context.Context, gitops.Target) (gitops.Runtime, error) {
+		return gitops.Runtime{Environ: env.forOperations(), Secrets: env.credentials()}, nil
+	}
+	cfg := gitops.Config{
+		Repo: j.repo, Mirror: mirror, Runtime: runtime, Observer: out, Logger: out.logger(),
+		URL: j.url, Holder: cmp.Or(j.url, "a CI job"), Workspace: j.workspace,
+		SigningKey: []byte(env.get("TUTTI_SIGNING_KEY")),
+		Publish: func(_ context.Context, _ int, markdown string) string {
+			out.publish(markdown)
+			return j.url
+		},
+	}
+	out.url = j.url
+	if j.proposed {
+		cfg.HandOff = runtime
+	}
+	return cfg
+}
+
+// obey runs a manual job's command. Only people with write access can start one.
+func (j *job) obey(ctx context.Context, core *gitops.Core) (gitops.Result, error) {
+	command, err := gitops.ParseCommand("tutti " + strings.TrimPrefix(j.command, "tutti "))
+	if err != nil {
+		return gitops.Result{}, fmt.Errorf("read the command %q: %w", j.command, err)
+	}
+	command.Actor = cmp.Or(j.actor, "a manual run")
+	return core.Do(ctx, command)
+}

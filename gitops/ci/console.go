@@ -1,0 +1,161 @@
+package ci
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/internal/proc"
+)
+
+// maxSummary is how much Actions accepts in a step's summary.
+const maxSummary = 1 << 20
+
+// console is the job's log and summary. On Actions the runner's commands are
+// switched off for as long as it is open, since most of what it prints is
+// someone else's text. It masks secrets itself: asking the runner to would mean
+// printing them.
+type console struct {
+	mu      sync.Mutex
+	out     io.WriteCloser
+	midLine bool
+
+	secrets proc.Masker
+	// resume is the word that switches the runner's commands back on.
+	resume      string
+	annotations []string
+	summary     string
+	summarySize int
+	debug       bool
+	url         string
+}
+
+func newConsole(stdout io.Writer, env variables) *console {
+	c := &console{summary: env.get("GITHUB_STEP_SUMMARY"), debug: env.get("RUNNER_DEBUG") == "1" || env.get("TUTTI_DEBUG") != ""}
+	c.secrets.Add(env.credentials()...)
+	c.out = c.secrets.Writer(stdout)
+	if env.onActions() {
+		c.resume = rand.Text()
+		c.println("::stop-commands::" + c.resume)
+	}
+	return c
+}
+
+// Write lets a job's log and the logger share the console.
+func (c *console) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(p) > 0 {
+		c.midLine = p[len(p)-1] != '\n'
+	}
+	return c.out.Write(p)
+}
+
+func (c *console) println(text string) {
+	if c.midLine {
+		text = "\n" + text
+	}
+	fmt.Fprintln(c, text)
+}
+
+func (c *console) close() {
+	if c.resume != "" {
+		c.println("::" + c.resume + "::")
+		for _, annotation := range c.annotations {
+			c.println(annotation)
+		}
+	}
+	c.out.Close()
+}
+
+func (c *console) logger() *slog.Logger {
+	options := slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{} // the CI system has its own
+		}
+		return a
+	}}
+	if c.debug {
+		options.Level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(c, &options))
+}
+
+// Started implements [gitops.Observer].
+func (c *console) Started(_ context.Context, run gitops.Run) (io.Writer, string) {
+	c.println(fmt.Sprintf("Running %s at %.7s", run.Result.Name, run.Result.Commit))
+	return c, c.url
+}
+
+// Finished implements [gitops.Observer].
+func (c *console) Finished(_ context.Context, run gitops.Run) {
+	c.println(fmt.Sprintf("%s: %s", run.Result.Name, run.Result.Outcome))
+}
+
+// publish shows a comment's whole text in the log, and in the step's summary if it fits.
+func (c *console) publish(markdown string) {
+	c.println(markdown)
+	if c.summary == "" {
+		return
+	}
+	if c.summarySize+len(markdown) > maxSummary-1000 {
+		verdict, _, _ := strings.Cut(markdown, "\n")
+		markdown = verdict + "\n\nThe rest is too long for a summary. All of it is in this step's log.\n"
+	}
+	c.summarySize += len(markdown) + 1
+	if err := appendFile(c.summary, c.secrets.Mask(markdown)+"\n"); err != nil {
+		c.logger().Warn("cannot write the step's summary", "error", err)
+	}
+}
+
+func (c *console) finish(result gitops.Result) {
+	for _, reply := range result.Replies {
+		c.println(reply)
+	}
+	for _, review := range result.Reviews {
+		if result.Failed {
+			for _, d := range review.Plan.Errors() {
+				c.annotate(d)
+			}
+		}
+	}
+}
+
+func (c *console) fail(err error) {
+	c.println("tutti: " + err.Error())
+	c.annotate(diag.Diagnostic{Summary: err.Error()})
+}
+
+var (
+	escapeData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	escapeProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+)
+
+// annotate has Actions show an error on the line that it is about.
+func (c *console) annotate(d diag.Diagnostic) {
+	place := ""
+	if d.Pos.File != "" {
+		place = fmt.Sprintf(" file=%s,line=%d,col=%d", escapeProperty.Replace(d.Pos.File), max(1, d.Pos.Line), max(1, d.Pos.Column))
+	}
+	message := escapeData.Replace(c.secrets.Mask(strings.TrimSpace(d.Summary + "\n" + d.Hint)))
+	c.annotations = append(c.annotations, strings.ReplaceAll("::error"+place+"::"+message, "##[", "## ["))
+}
+
+func appendFile(name, text string) error {
+	f, err := os.OpenFile(name, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	if _, err := f.WriteString(text); err != nil {
+		f.Close()
+		return err
+	}
+	return f.Close()
+}

@@ -1,0 +1,92 @@
+package gitops
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+)
+
+// Verb is what a command asks for.
+type Verb string
+
+// The commands.
+const (
+	VerbPlan   Verb = "plan"
+	VerbApply  Verb = "apply"
+	VerbCancel Verb = "cancel"
+	VerbUnlock Verb = "unlock"
+	VerbHelp   Verb = "help"
+)
+
+// Command is a request from someone with write access.
+type Command struct {
+	Verb Verb
+	// Ensembles narrows the command, by folder; none means all that it can mean.
+	Ensembles []string
+	// Digests are the held plans that apply releases, whole or as shown.
+	Digests []string
+	// Prune lets apply delete instances whose template is gone.
+	Prune bool
+	// Live makes plan a dry run with credentials.
+	Live bool
+
+	// Actor is who asks. The caller of [Core.Do] has checked their access.
+	Actor string
+	// Operator means that Actor runs the bot, and needs nobody's approval.
+	Operator bool
+	// PullRequest is where the command was given, or 0.
+	PullRequest int
+	// ID tells a repeated delivery, which does nothing, from a new request.
+	// It is one word; "" is always new.
+	ID string
+}
+
+// ErrNoCommand is returned for a text that is not addressed to tutti.
+var ErrNoCommand = errors.New(`the text does not start with "tutti "`)
+
+var digestWord = regexp.MustCompile(`^(sha256:)?[0-9a-fA-F]{8,64}$`)
+
+// ParseCommand reads the first line of a comment, such as "tutti apply --prune".
+// A name with spaces goes between quotes.
+func ParseCommand(text string) (Command, error) {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	words := splitWords(line)
+	if len(words) < 2 || !strings.HasPrefix(strings.ToLower(line), "tutti ") {
+		return Command{}, ErrNoCommand
+	}
+	c := Command{Verb: Verb(strings.ToLower(words[1]))}
+	verbs := []string{string(VerbPlan), string(VerbApply), string(VerbCancel), string(VerbUnlock), string(VerbHelp)}
+	if !slices.Contains(verbs, string(c.Verb)) {
+		return Command{}, diag.Errorf(diag.Pos{}, "there is no command %q", words[1]).WithHint(diag.DidYouMean(words[1], verbs))
+	}
+	for _, word := range words[2:] {
+		switch {
+		case word == "--prune" && c.Verb == VerbApply:
+			c.Prune = true
+		case word == "--live" && c.Verb == VerbPlan:
+			c.Live = true
+		case strings.HasPrefix(word, "-"):
+			return Command{}, fmt.Errorf("%s has no option %q", c.Verb, word)
+		case c.Verb == VerbApply && digestWord.MatchString(word):
+			c.Digests = append(c.Digests, strings.ToLower(strings.TrimPrefix(word, "sha256:")))
+		default:
+			c.Ensembles = append(c.Ensembles, word)
+		}
+	}
+	return c, nil
+}
+
+var commandWord = regexp.MustCompile("\"[^\"]+\"|`[^`]+`|\\S+")
+
+// splitWords also drops backticks, which come along when a digest is copied.
+func splitWords(line string) []string {
+	words := commandWord.FindAllString(line, -1)
+	for i, word := range words {
+		words[i] = strings.Trim(word, "\"`")
+	}
+	return words
+}

@@ -1,0 +1,238 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+// Deploy brings each ensemble of a branch ("" is the default one) up to its
+// tip, as far as the gate allows, and reports on the merged pull requests and
+// in tutti/deploy. Call [Core.ReviewOpen] afterwards, since the base has moved.
+func (c *Core) Deploy(ctx context.Context, branch string) (Result, error) {
+	if deploys, err := c.branchDeploys(ctx, branch); err != nil || !deploys {
+		return Result{}, err
+	}
+	p := c.newPass(branch)
+	err := p.run(ctx)
+	return p.result, err
+}
+
+// DeployAll is Deploy for every branch that deploys.
+func (c *Core) DeployAll(ctx context.Context) (Result, error) {
+	branches, err := c.deployBranches(ctx)
+	var result Result
+	for _, branch := range branches {
+		p := c.newPass(branch)
+		err = errors.Join(err, p.run(ctx))
+		result.add(p.result)
+	}
+	return result, err
+}
+
+// pass is one call's work on one branch.
+type pass struct {
+	*Core
+	branch string
+	// focus is the commit that the call is about; "" is the tip.
+	focus string
+	// request is the `tutti apply` that started the pass, if one did.
+	request *request
+
+	view    *view
+	layout  layout
+	history *history
+	// seen has the version of each ensemble that this pass has dealt with.
+	seen map[string]string
+	// made has the accounts that this pass has made, whole, by id.
+	made   map[string]account
+	result Result
+}
+
+func (c *Core) newPass(branch string) *pass {
+	return &pass{Core: c, branch: branch, seen: map[string]string{}, made: map[string]account{}}
+}
+
+func (p *pass) runAndReview(ctx context.Context) (Result, error) {
+	err := p.run(ctx)
+	if p.view != nil && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
+		err = errors.Join(err, p.ReviewOpen(ctx, p.view.branch))
+	}
+	return p.result, err
+}
+
+// run deploys until nothing is due. An error with one ensemble, or in telling
+// people, keeps no other from being deployed.
+func (p *pass) run(ctx context.Context) error {
+	if err := p.begin(ctx); err != nil {
+		return err
+	}
+	done, err := p.mirror.turns.take(ctx, "deploy "+p.branch, !p.cfg.NoWait)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := p.refresh(ctx); err != nil {
+		return err
+	}
+	if p.focus == "" {
+		p.focus = p.view.snapshot.Tip
+	}
+	var errs []error
+	for worked := true; worked && ctx.Err() == nil; {
+		steps, err := p.steps(ctx)
+		if diag.Is(err) {
+			return errors.Join(append(errs, p.reportMistakes(ctx, p.diagnose(err)))...)
+		} else if err != nil {
+			return errors.Join(append(errs, err)...)
+		}
+		worked, err = p.round(ctx, steps)
+		errs = append(errs, err, p.announce(ctx))
+		if worked = worked && !p.cfg.OnePass; worked && ctx.Err() == nil {
+			errs = append(errs, p.refresh(ctx))
+		}
+	}
+	if err := errors.Join(append(errs, context.Cause(ctx))...); err != nil {
+		return err
+	}
+	return p.concludeFocus(ctx)
+}
+
+func (p *pass) begin(ctx context.Context) error {
+	defaultBranch, err := p.readDefaultBranch(ctx)
+	if p.branch == "" {
+		p.branch = defaultBranch
+	}
+	p.history = newHistory(p.Core, p.branch)
+	return err
+}
+
+// refresh reads the tip again.
+func (p *pass) refresh(ctx context.Context) error {
+	v, err := p.look(ctx, p.branch)
+	if err != nil {
+		return err
+	}
+	for _, entry := range v.snapshot.Entries {
+		if _, err := readNote(entry.Cursor); err != nil {
+			return err
+		}
+	}
+	entries, _ := v.tree.entries(ctx) // steps reports this
+	p.view, p.layout = v, layout{p.mirror, entries}
+	return nil
+}
+
+// steps returns the branch's ensembles in order.
+func (p *pass) steps(ctx context.Context) ([]step, error) {
+	if err := p.view.mistakes.Err(); err != nil {
+		return nil, err
+	}
+	entries, err := p.view.tree.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.view.inOrder(ctx, p.view.tree, entries), nil
+}
+
+// round gives each ensemble that is due its turn.
+func (p *pass) round(ctx context.Context, steps []step) (worked bool, err error) {
+	errs := []error{p.landAbandoned(ctx)}
+	for _, s := range steps {
+		now := p.fingerprint(ctx, s.entry)
+		if ctx.Err() != nil || p.seen[s.Path] == now {
+			continue
+		}
+		entry := p.view.snapshot.Entries[s.Path]
+		n := p.noteOf(s.Path)
+		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.entry, n) && !p.request.concerns(s.entry, n) {
+			continue
+		}
+		p.seen[s.Path], worked = now, true
+		if err := p.deploy(ctx, s); errors.Is(err, ErrBusy) {
+			return false, errors.Join(append(errs, err)...)
+		} else if err != nil {
+			errs = append(errs, fmt.Errorf("deploy %s: %w", s.Name, err))
+		}
+	}
+	return worked, errors.Join(errs...)
+}
+
+// fingerprint changes when a pass must look at an ensemble once more.
+func (p *pass) fingerprint(ctx context.Context, e entry) string {
+	return p.layout.inputsDigest(p.view.tree.files, p.view.tree.survey(ctx, e))
+}
+
+// due reports whether an ensemble differs from its cursor, or still waits.
+func (p *pass) due(ctx context.Context, e entry, n note) bool {
+	return n.Open || n.Inputs != p.fingerprint(ctx, e) || p.editedByHand(e, n)
+}
+
+func (p *pass) editedByHand(e entry, n note) bool {
+	return p.mirror.ensembleFile(p.view.tree.files, e.Path).editedByHand(ensembleFile{state: n.State, lastJob: n.lastJob()})
+}
+
+func (p *pass) noteOf(file string) note {
+	n, _ := readNote(p.view.snapshot.Entries[file].Cursor) // refresh has checked it
+	return n
+}
+
+// landAbandoned lands what a dead runner left of an ensemble that has since
+// been moved or removed, and so gets no turn of its own.
+func (p *pass) landAbandoned(ctx context.Context) error {
+	for file, entry := range p.view.snapshot.Entries {
+		if _, exists := p.layout.find(file); exists || p.seen[file] != "" || entry.Parked != "" || entry.Holder == nil && !entry.Unlanded {
+			continue
+		}
+		p.seen[file] = "gone"
+		lease, err := p.acquire(ctx, file)
+		if err == nil {
+			err = errors.Join(lease.Release(context.WithoutCancel(ctx), lease.Cursor()), p.refresh(ctx))
+		}
+		if err != nil {
+			return fmt.Errorf("land the last job of %s: %w", file, err)
+		}
+	}
+	return nil
+}
+
+func (p *pass) acquire(ctx context.Context, file string) (*ledger.Lease, error) {
+	if !p.cfg.NoWait {
+		return p.view.ledger.Acquire(ctx, file)
+	}
+	lease, err := p.view.ledger.TryAcquire(ctx, file)
+	if _, busy := errors.AsType[*ledger.BusyError](err); busy {
+		return nil, fmt.Errorf("%w: %w", ErrBusy, err)
+	}
+	return lease, err
+}
+
+// reportMistakes tells of mistakes that keep the whole branch from deploying.
+func (p *pass) reportMistakes(ctx context.Context, mistakes diag.List) error {
+	p.result.Failed = true
+	failure := report.Result{Name: "every ensemble", Commit: p.view.snapshot.Tip, Outcome: report.Failed, Diagnostics: mistakes}
+	return p.announceUnrecorded(ctx, failure, "Nothing is deployed: "+mistakes[0].Error())
+}
+
+// concludeFocus gives the commit that the call is about a status if it changed
+// no ensemble, and fails the call if that commit is not well.
+func (p *pass) concludeFocus(ctx context.Context) error {
+	outcomes := p.outcomesOf(p.focus)
+	p.result.Failed = p.result.Failed || slices.ContainsFunc(outcomes, report.Outcome.Bad)
+	if len(outcomes) > 0 || !slices.Contains(p.view.file.Branches(p.view.defaultBranch), p.branch) ||
+		!p.mirror.contains(ctx, p.view.snapshot.Tip, p.focus) || p.history.recordsJob(p.layout, p.focus) {
+		return nil
+	}
+	status, err := p.readStatus(ctx, p.focus, StatusDeploy)
+	if err != nil || status.State == forge.Success || status.State == forge.Failure {
+		return err
+	}
+	status = forge.Status{Context: StatusDeploy, State: forge.Success, Description: "Nothing to deploy", URL: p.cfg.URL}
+	return p.repo.SetStatus(ctx, forge.Target{Commit: p.focus, Branch: p.branch}, status)
+}

@@ -1,0 +1,332 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+// savingTime bounds what must be done even after a cancellation.
+const savingTime = 2 * time.Minute
+
+// lasting returns a context for saving state and telling of it.
+func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), savingTime)
+}
+
+// deployment is one ensemble's turn in a pass, under its lease.
+type deployment struct {
+	*pass
+	step
+	lease    *ledger.Lease
+	note     note
+	settings config.Settings
+	survey   *survey
+	// tip is the commit that it deploys, and inputs their digest there.
+	tip, inputs string
+
+	// asked means that this pass's `tutti apply` is for this ensemble.
+	asked   bool
+	facts   gate.Facts
+	pins    map[string]string
+	changes []change
+	run     Run
+	// ran means that a job was started, or at least tried.
+	ran bool
+}
+
+// deploy takes an ensemble's lease, does what is then still due, and releases it.
+func (p *pass) deploy(ctx context.Context, s step) error {
+	lease, err := p.acquire(ctx, s.Path)
+	if err != nil {
+		return p.reportUnleased(ctx, s.entry, err)
+	}
+	d := &deployment{pass: p, step: s, lease: lease}
+	cursor, err := d.proceed(ctx)
+	saving, cancel := lasting(ctx)
+	defer cancel()
+	return errors.Join(err, lease.Release(saving, cursor), p.refresh(saving))
+}
+
+// reportUnleased tells why an ensemble's lease cannot be had.
+func (p *pass) reportUnleased(ctx context.Context, e entry, err error) error {
+	if errors.Is(err, ErrBusy) || ctx.Err() != nil {
+		return err
+	}
+	p.result.Failed = true
+	failure := report.Result{Name: e.Name, Environment: e.Environment, Commit: p.view.snapshot.Tip, Outcome: report.Failed, Diagnostics: p.diagnose(err)}
+	if conflict, ok := errors.AsType[*ledger.ConflictError](err); ok {
+		failure.Reasons, err = []string{parkedAdvice(conflict)}, nil
+	}
+	return errors.Join(err, p.announceUnrecorded(ctx, failure, "1 failed before it could start"))
+}
+
+func parkedAdvice(conflict *ledger.ConflictError) string {
+	return fmt.Sprintf("A job's state is kept on %s and nothing runs until it lands. Undo the edit that it conflicts with, or merge it by hand and comment: tutti unlock", conflict.Ref)
+}
+
+// proceed returns the cursor to release the lease with.
+func (d *deployment) proceed(ctx context.Context) (ledger.Cursor, error) {
+	if due, err := d.prepare(ctx); err != nil || !due {
+		return d.untouched(), err
+	}
+	err := d.decide(ctx)
+	switch {
+	case errors.Is(err, errNotDue):
+		return d.untouched(), nil
+	case err != nil && !d.ran && ctx.Err() != nil:
+		d.note.Open = true
+		return d.untouched(), err
+	case err != nil:
+		d.fail(err)
+	}
+	if diag.Is(err) {
+		err = nil // the user's to mend, and reported
+	}
+	return d.conclude(ctx), err
+}
+
+// errNotDue ends a turn that has nothing to do after all.
+var errNotDue = errors.New("nothing is due")
+
+func (d *deployment) untouched() ledger.Cursor {
+	cursor := d.lease.Cursor()
+	if d.survey != nil {
+		cursor.Note = d.note.encode()
+	}
+	return cursor
+}
+
+// prepare reads the newest state, which another runner may have written while
+// we waited, and reports whether anything is still due.
+func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
+	if err := d.refresh(ctx); err != nil {
+		return false, err
+	}
+	var exists bool
+	if d.entry, exists = d.layout.find(d.Path); !exists || !d.view.deploys(d.entry) || len(d.view.mistakes) > 0 {
+		return false, nil
+	}
+	if slices.ContainsFunc(d.after, func(e entry) bool { return d.overtaken(ctx, e) }) {
+		delete(d.seen, d.Path)
+		return false, nil
+	}
+	if d.note, err = readNote(d.lease.Cursor()); err != nil {
+		return false, err
+	}
+	d.inheritNote()
+	d.tip, d.inputs, d.survey = d.view.snapshot.Tip, d.fingerprint(ctx, d.entry), d.view.tree.survey(ctx, d.entry)
+	d.seen[d.Path] = d.inputs
+	d.settings = d.view.of(d.Ensemble, d.note.Deployed.ensemble())
+	d.run = Run{ID: strings.ToLower(rand.Text()[:10]), Branch: d.branch, Result: report.Result{Name: d.Name, Environment: d.Environment, Commit: d.tip}}
+	d.asked = d.request.take(d.entry, &d.note)
+	d.noteRecovery()
+	return d.asked || d.due(ctx, d.entry, d.note), nil
+}
+
+// overtaken reports whether a merge has changed an ensemble since its turn in
+// this round. Those that follow it then wait for the next.
+func (d *deployment) overtaken(ctx context.Context, e entry) bool {
+	e, exists := d.layout.find(e.Path)
+	if !exists {
+		return false
+	}
+	now := d.fingerprint(ctx, e)
+	return now != d.seen[e.Path] && now != d.noteOf(e.Path).Inputs
+}
+
+// inheritNote lets an ensemble that has moved carry on from its old cursor.
+func (d *deployment) inheritNote() {
+	lastJob := d.mirror.ensembleFile(d.view.tree.files, d.Path).lastJob
+	if d.note.Deployed.Path == d.Path || lastJob == "" {
+		return
+	}
+	for file := range d.view.snapshot.Entries {
+		old := d.noteOf(file)
+		if _, exists := d.layout.find(file); exists || !slices.Contains(old.Jobs, lastJob) {
+			continue
+		}
+		if d.note.Version == 0 {
+			d.note = note{Deployed: old.Deployed, Accepted: old.Accepted}
+		}
+		if old.lastJob() != lastJob {
+			d.facts.Doubts = append(d.facts.Doubts, fmt.Sprintf("it was moved from %s without the state of job %s, whose tasks would run again", file, old.lastJob()))
+		}
+	}
+}
+
+// noteRecovery records what the ledger has landed for a runner that died.
+func (d *deployment) noteRecovery() {
+	recovered := d.lease.Recovered
+	if recovered == nil {
+		return
+	}
+	landed := report.State{Commit: recovered.Landing.Commit, Branch: recovered.Landing.Branch}
+	if recovered.Ended && !d.note.Open && len(d.note.Accounts) > 0 {
+		d.note.Accounts[len(d.note.Accounts)-1].Result.State = landed
+		return
+	}
+	d.run.Result.State = landed
+	d.run.Result.Reasons = []string{fmt.Sprintf("The runner of job %s died, or could not save it. What had finished is recorded now.", recovered.Job)}
+}
+
+// decide plans, asks the gate, and runs the job if it may.
+func (d *deployment) decide(ctx context.Context) error {
+	if err := d.gatherChanges(ctx); err != nil {
+		return err
+	}
+	d.facts.Settings = d.settings
+	changed := d.note.Open || d.note.Inputs != d.inputs
+	if !changed && !d.asked && !d.reviewedSinceLastPlan(ctx) {
+		// State alone has changed, and no pull request promised a deploy of it.
+		d.note.sawState(d.mirror.ensembleFile(d.view.tree.files, d.Path))
+		return errNotDue
+	}
+	if d.cycle != nil {
+		return d.cycle
+	}
+	if err := d.plan(ctx); err != nil {
+		return err
+	}
+	if !d.asked && !changed && !d.reviewedSinceLastPlan(ctx) {
+		return errNotDue
+	}
+	if err := d.gatherSpecs(ctx); err != nil {
+		return err
+	}
+	if !d.passes() {
+		return nil
+	}
+	return d.execute(ctx)
+}
+
+var outcomes = map[gate.Action]report.Outcome{
+	gate.Skip: report.Unchanged, gate.Wait: report.Waiting, gate.Hold: report.Held, gate.Refuse: report.Refused, gate.Suspend: report.Frozen,
+}
+
+// passes asks the gate, and fills in the result if there is to be no job.
+func (d *deployment) passes() bool {
+	d.facts.Now = time.Now()
+	verdict := gate.Decide(d.facts)
+	r := &d.run.Result
+	switch blockers := d.blockers(); {
+	case verdict.Action == gate.Run && len(blockers) > 0:
+		r.Outcome, r.Reasons = report.Blocked, append(r.Reasons, blockers...)
+	case verdict.Action == gate.Run, verdict.Action == gate.Skip && len(blockers) == 0 && d.worthRecording():
+		return true
+	case verdict.Action == gate.Skip:
+		r.Outcome = report.Unchanged
+		d.checkInterrupted(d.run.Plan.Interrupted)
+	default:
+		r.Outcome, r.Plan = outcomes[verdict.Action], d.run.Plan
+		r.Reasons = append(r.Reasons, verdict.Reasons...)
+		for _, task := range verdict.Unreviewed {
+			r.Unreviewed = append(r.Unreviewed, task.Name)
+		}
+	}
+	return false
+}
+
+// worthRecording reports whether a plan without tasks still gets a job, which
+// saves new properties, outputs and the lock. A job evaluates the spec, and so
+// may run code: all that has changed must have been reviewed.
+func (d *deployment) worthRecording() bool {
+	_, frozen := gate.Frozen(d.settings.Limits, d.facts.Now)
+	return len(d.facts.Merges) > 0 && len(d.facts.Pushes) == 0 && !frozen && !d.settings.Manual && len(d.run.Plan.Tasks) == 0 &&
+		!slices.ContainsFunc(d.facts.Merges, func(m gate.Merge) bool { return m.Problem != "" })
+}
+
+// blockers says which of the ensembles that go first are not deployed.
+func (d *deployment) blockers() []string {
+	var reasons []string
+	for _, earlier := range d.after {
+		entry, n := d.view.snapshot.Entries[earlier.Path], d.noteOf(earlier.Path)
+		if outcome := n.latest().Result.Outcome; !outcome.Settled() || n.Open || entry.Unlanded || n.Inputs != cmp.Or(d.seen[earlier.Path], n.Inputs) {
+			reasons = append(reasons, fmt.Sprintf("%s goes first, and is not deployed (%s)", earlier.Name, cmp.Or(outcome, "not yet tried")))
+		}
+	}
+	return reasons
+}
+
+func (d *deployment) fail(err error) {
+	r := &d.run.Result
+	r.Outcome, r.Diagnostics = report.Failed, append(r.Diagnostics, d.diagnose(err)...)
+	if conflict, ok := errors.AsType[*ledger.ConflictError](err); ok {
+		r.Reasons = append(r.Reasons, parkedAdvice(conflict))
+	}
+}
+
+// conclude records the outcome for the caller, the observer and the ledger.
+func (d *deployment) conclude(ctx context.Context) ledger.Cursor {
+	a := d.account()
+	if d.ran || d.asked || !a.repeats(d.note.latest()) {
+		d.made[a.ID] = a
+		d.result.Runs = append(d.result.Runs, d.run)
+		// What was waiting before tutti came is no fault of an unrelated merge.
+		concernsCall := d.ran || d.asked || d.note.Version > 0 || len(a.PullRequests) > 0
+		d.result.Failed = d.result.Failed || a.Result.Outcome.Bad() && concernsCall
+		if d.cfg.Observer != nil {
+			d.cfg.Observer.Finished(context.WithoutCancel(ctx), d.run)
+		}
+		return d.cursor(&a)
+	}
+	return d.cursor(nil)
+}
+
+// cursor returns the cursor for the outcome so far, with an account if there is news.
+func (d *deployment) cursor(news *account) ledger.Cursor {
+	n, outcome := d.note, d.run.Result.Outcome
+	n.Inputs, n.Open = d.inputs, !d.ran && !outcome.Settled() && outcome != report.Interrupted
+	if !d.ran {
+		n.sawState(d.mirror.ensembleFile(d.view.tree.files, d.Path))
+	}
+	if !n.Open {
+		n.Release = release{}
+	}
+	if outcome.Settled() {
+		n.Deployed, n.Accepted = d.version(), version{}
+	}
+	if news != nil {
+		n.addAccount(*news)
+	}
+	return ledger.Cursor{Planned: d.tip, Deployed: n.Deployed.Commit, Outcome: string(outcome), Note: n.encode()}
+}
+
+func (d *deployment) version() version {
+	return version{Commit: d.tip, Path: d.Path, Name: d.Name, Environment: d.Environment, Packages: d.pins}
+}
+
+// account says whom the outcome concerns: those who changed the ensemble since
+// it was last deployed, and whoever asked.
+func (d *deployment) account() account {
+	a := account{ID: d.run.ID, Result: d.run.Result, PullRequests: slices.Clone(d.run.PullRequests)}
+	for _, c := range d.changes {
+		a.Commits = addNew(a.Commits, c.commit)
+	}
+	if earlier := d.note.latest(); !earlier.Result.Outcome.Settled() {
+		a.Commits, a.PullRequests = addNew(a.Commits, earlier.Commits...), addNew(a.PullRequests, earlier.PullRequests...)
+	}
+	if len(a.Commits) == 0 && !d.asked {
+		// Only what it reads of other ensembles has changed.
+		for _, external := range d.survey.externals {
+			cause := d.noteOf(external).latest()
+			a.Commits, a.PullRequests = addNew(a.Commits, cause.Commits...), addNew(a.PullRequests, cause.PullRequests...)
+		}
+	}
+	if d.asked {
+		a.PullRequests = addNew(a.PullRequests, d.request.PullRequest)
+	}
+	a.Commits, a.PullRequests = a.Commits[:min(len(a.Commits), maxChanges)], last(a.PullRequests, maxChanges)
+	return a
+}

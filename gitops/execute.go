@@ -1,0 +1,203 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// execute runs the job that has passed the gate, and commits its state.
+func (d *deployment) execute(ctx context.Context) error {
+	snapshot, source := d.view.snapshot, d.view.tree.source.pinned(d.pins)
+	co, err := d.checkOut(ctx, checkoutSpec{
+		entry: d.entry, source: source, runtime: d.cfg.Runtime, local: true, python: d.survey.python,
+		fill: func(dir string) error { _, err := snapshot.Checkout(ctx, dir); return err },
+	})
+	defer d.remove(co)
+	if err != nil {
+		return err
+	}
+	// Only now, with the secrets, can we see what the skipped includes do.
+	unseen := d.unseen(ctx, co.ensemble)
+	if d.facts.Doubts = append(d.facts.Doubts, unseen...); len(unseen) > 0 && !d.passes() {
+		return nil
+	}
+	unlock, err := d.lockOutUnfurl(ctx, co, d.entry)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	d.note.Accepted = d.version()
+	if err := d.lease.Save(ctx, d.cursor(nil)); err != nil {
+		return fmt.Errorf("note the job in the lease: %w", err)
+	}
+	cfg := engine.RunConfig{
+		Options: d.options(d.settings.Prune || d.facts.Prune), SaveIdle: true,
+		Parallel: d.settings.Parallel, TaskTimeout: d.settings.TaskTimeout,
+		Journal: d.lease.Journal(snapshot), Masker: d.secrets, RequireVault: true,
+	}
+	if len(unseen) == 0 && !d.survey.python {
+		cfg.Allow = d.allowed()
+	}
+	cfg.Log = d.start(ctx)
+	running, cancel := d.jobContext()
+	defer cancel()
+	if d.ran = running.Err() == nil; !d.ran {
+		return context.Cause(running)
+	}
+	result, err := co.ensemble.Run(co.confine(running), cfg)
+	if result == nil {
+		return err
+	}
+	d.describe(result, context.Cause(running))
+	if err != nil {
+		return err // releasing the lease records the job from its journal
+	}
+	return d.commitBack(ctx, snapshot, result)
+}
+
+func (d *deployment) unseen(ctx context.Context, ensemble *engine.Ensemble) []string {
+	if d.survey.python {
+		return nil
+	}
+	var doubts []string
+	for _, found := range ensemble.Manifest().Unreviewed(ctx) {
+		doubts = append(doubts, d.secrets.Mask(found.Pos.String()+": "+found.Summary))
+	}
+	return doubts
+}
+
+// allowed keeps a job to the tasks that the gate has seen.
+func (d *deployment) allowed() func(plan.TaskID) bool {
+	planned := map[plan.TaskID]bool{}
+	for _, t := range d.run.Plan.Tasks {
+		planned[t.TaskID] = true
+	}
+	return func(id plan.TaskID) bool { return planned[id] }
+}
+
+// start tells the forge and the observer that the job begins, and returns its log.
+func (d *deployment) start(ctx context.Context) io.Writer {
+	var log io.Writer
+	if d.cfg.Observer != nil {
+		log, d.run.Result.URL = d.cfg.Observer.Started(ctx, d.run)
+	}
+	if len(d.run.Plan.Tasks) > 0 {
+		status := forge.Status{Context: StatusDeploy, State: forge.Pending, Description: "Deploying", URL: cmp.Or(d.run.Result.URL, d.cfg.URL)}
+		for _, commit := range d.account().Commits {
+			if err := d.repo.SetStatus(ctx, forge.Target{Commit: commit, Branch: d.branch}, status); err != nil {
+				d.log.Warn("cannot set the status", "commit", commit, "error", err)
+			}
+		}
+	}
+	return cmp.Or(log, io.Discard)
+}
+
+func (d *deployment) jobContext() (context.Context, context.CancelFunc) {
+	if d.settings.Timeout == 0 {
+		return context.WithCancel(d.lease.Context())
+	}
+	return context.WithTimeoutCause(d.lease.Context(), d.settings.Timeout, fmt.Errorf("the job took longer than its timeout of %s", d.settings.Timeout))
+}
+
+// describe fills in the result. stopped is why the job was cut off, if it was.
+func (d *deployment) describe(result *job.Result, stopped error) {
+	r := &d.run.Result
+	r.Tasks, r.Duration = taskReports(result.Tasks, false), result.Duration
+	if result.Outputs.Map().Len() > 0 {
+		r.Outputs = d.secrets.Mask(string(yamldoc.EmitRevealed(result.Outputs.Redact())))
+	}
+	switch {
+	case result.Failed() && stopped != nil:
+		r.Outcome, r.Reasons = report.Interrupted, append(r.Reasons, "The job was stopped: "+stopped.Error())
+	case result.Failed():
+		r.Outcome = report.Failed
+	case len(r.Tasks) == 0:
+		r.Outcome = report.Unchanged
+	default:
+		r.Outcome = report.Deployed
+	}
+	if !d.asked {
+		d.checkInterrupted(slices.DeleteFunc(slices.Clone(d.run.Plan.Interrupted), func(id plan.TaskID) bool {
+			return slices.ContainsFunc(result.Tasks, func(t job.TaskResult) bool { return t.Instance == id.Instance && t.Outcome == job.Succeeded })
+		}))
+	}
+}
+
+// checkInterrupted keeps tasks that an earlier job left half done from passing
+// for deployed.
+func (d *deployment) checkInterrupted(tasks []plan.TaskID) {
+	r := &d.run.Result
+	for _, id := range tasks {
+		r.Outcome = report.Interrupted
+		r.Reasons = append(r.Reasons, fmt.Sprintf("%s was interrupted, and whether it took effect is unknown. It is not run again unless someone asks.", id))
+	}
+}
+
+// How much of a task's output a comment shows.
+const (
+	failureLines = 40
+	dryRunLines  = 400
+)
+
+func taskReports(results []job.TaskResult, dryRun bool) []report.Task {
+	var tasks []report.Task
+	for _, t := range results {
+		task := report.Task{Name: t.TaskID.String(), Status: fmt.Sprint(t.Outcome), Duration: t.Duration, Failed: t.Outcome == job.Failed || t.Outcome == job.Interrupted}
+		if lines := strings.Split(strings.TrimSpace(t.Output), "\n"); task.Failed {
+			task.Output = strings.TrimSpace(strings.Join(last(lines, failureLines), "\n") + "\n" + t.Error)
+		} else if dryRun {
+			task.Output = strings.Join(last(lines, dryRunLines), "\n")
+		}
+		if t.Outcome != job.Skipped || dryRun {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
+}
+
+// commitBack saves the job's state, whatever has become of ctx.
+func (d *deployment) commitBack(ctx context.Context, from *ledger.Snapshot, result *job.Result) error {
+	d.note.sawState(d.mirror.ensembleFile(from.Tree, d.Path))
+	for _, file := range result.Files {
+		if file.Path == d.Path {
+			d.note.sawState(splitEnsembleFile(file.Path, file.Data))
+		}
+	}
+	saving, cancel := lasting(ctx)
+	defer cancel()
+	a := d.account()
+	cursor := d.cursor(&a)
+	landing, err := d.lease.CommitBack(saving, ledger.Result{From: from, Files: result.Files, Message: d.commitMessage(result), Cursor: &cursor})
+	if err != nil {
+		return fmt.Errorf("the job has run, but its state is not on %s yet: %w", d.branch, err)
+	}
+	if landing.Commit != "" {
+		d.run.Result.State = report.State{Commit: landing.Commit, Branch: landing.Branch}
+	}
+	return nil
+}
+
+func (d *deployment) commitMessage(result *job.Result) string {
+	message := fmt.Sprintf("Record job %s of %s: %s\n\n%s, from commit %s.\n", result.ID, strings.Join(strings.Fields(d.Name), " "), d.run.Result.Outcome, result.Counts, d.tip)
+	for _, trailer := range []struct {
+		key    string
+		people []string
+	}{{"Proposed-by", d.run.People.Proposed}, {"Approved-by", d.run.People.Approved}, {"Merged-by", d.run.People.Merged}, {"Released-by", d.run.People.Released}} {
+		if len(trailer.people) > 0 {
+			message += "\n" + trailer.key + ": " + strings.Join(trailer.people, ", ")
+		}
+	}
+	return message
+}

@@ -1,0 +1,211 @@
+package gitops
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// This file gathers what the gate needs to know about a deployment.
+
+// gatherChanges finds what changed the ensemble since it was last deployed, and
+// which of those changes have a review that counts.
+func (d *deployment) gatherChanges(ctx context.Context) (err error) {
+	d.changes, err = d.history.changes(ctx, scope{d.layout, d.Path, d.survey.inputs, d.note.Deployed.Commit, d.tip})
+	if err != nil {
+		return err
+	}
+	d.pins = map[string]string{}
+	maps.Copy(d.pins, d.note.Accepted.Packages)
+	for i, c := range d.changes {
+		if c.pr == nil {
+			d.facts.Pushes = append(d.facts.Pushes, gate.Push{Commit: c.commit})
+			continue
+		}
+		review, err := d.history.reviewOf(ctx, *c.pr, d.tip)
+		if err != nil {
+			return err
+		}
+		merge := gate.Merge{Number: c.pr.Number, Author: c.pr.Author}
+		if receipt, err := review.Receipt(d.Path, d.settings.Approvals); err != nil {
+			merge.Problem = err.Error()
+		} else {
+			d.changes[i].receipt = &receipt
+			maps.Copy(d.pins, receipt.Ensembles[d.Path].Packages)
+			d.run.People.Approved = addNew(d.run.People.Approved, review.Approvers(receipt, d.Path)...)
+		}
+		d.facts.Merges = append(d.facts.Merges, merge)
+		// Pull requests from before tutti came are left in peace.
+		if review.Latest != nil || d.note.Version > 0 || c.commit == d.focus {
+			d.run.PullRequests = append(d.run.PullRequests, c.pr.Number)
+		}
+		d.run.People.Proposed = addNew(d.run.People.Proposed, c.pr.Author)
+		d.run.People.Merged = addNew(d.run.People.Merged, c.pr.MergedBy)
+	}
+	return nil
+}
+
+// reviewedSinceLastPlan reports whether a reviewed change is new to the cursor.
+func (d *deployment) reviewedSinceLastPlan(ctx context.Context) bool {
+	return slices.ContainsFunc(d.changes, func(c change) bool {
+		return c.receipt != nil && !d.mirror.contains(ctx, d.lease.Cursor().Planned, c.commit)
+	})
+}
+
+// plan makes the sealed plan of the tip, with the packages that were reviewed,
+// and settles what `tutti apply` means for it.
+func (d *deployment) plan(ctx context.Context) error {
+	pending := d.note.Release
+	if pending.Digest != "" && d.note.Inputs != d.inputs {
+		pending = release{}
+	}
+	prune := d.settings.Prune || pending.Prune
+	planned, err := d.planTip(ctx, prune || d.asked && d.request.Prune)
+	if err != nil {
+		return err
+	}
+	named := d.asked && d.request.names(planned.Digest)
+	if d.asked && len(d.request.Digests) > 0 && !named {
+		// The digest may be that of the plan as it was shown, without --prune.
+		shown, err := d.planTip(ctx, prune)
+		if err != nil {
+			return err
+		}
+		if named = d.request.names(shown.Digest); !named {
+			d.asked, planned = false, shown
+			if report.Changes(shown) {
+				d.request.current = append(d.request.current, d.Name+" "+report.ShortDigest(shown.Digest))
+			}
+		}
+	}
+	if pending.Digest != planned.Digest {
+		pending = release{}
+	}
+	if d.asked {
+		pending = d.request.join(pending, planned.Digest, named)
+	}
+	d.note.Release, d.run.Plan, d.run.Result.Digest = pending, planned, planned.Digest
+	d.run.Result.Prune = pending.Prune && !d.settings.Prune
+	d.run.People.Released = pending.Users
+	if d.asked {
+		d.run.People.Released = addNew(slices.Clone(pending.Users), d.request.Actor)
+	}
+	d.facts.Asked, d.facts.Prune, d.facts.Releasers, d.facts.Operator = pending.Digest != "", pending.Prune, pending.Users, pending.Operator
+	// On the first look, tasks that hang only on unknowns are no reason for a job.
+	if d.note.Deployed.Commit != "" || d.asked || report.Changes(planned) {
+		d.facts.Tasks = gateTasks(planned)
+	}
+	return nil
+}
+
+func (d *deployment) options(prune bool) plan.Options {
+	options := planOptions(d.settings)
+	options.Prune, options.HoldInterrupted = prune, !d.asked
+	return options
+}
+
+func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error) {
+	if d.survey.python {
+		return pythonPlan(d.entry, d.layout.specDigest(d.view.tree.files, d.survey.inputs), prune), nil
+	}
+	source := d.view.tree.source.pinned(d.pins)
+	t, err := source.open(d.view.snapshot.Tree)
+	if err != nil {
+		return nil, err
+	}
+	ensemble, err := t.load(ctx, d.Path)
+	if err != nil {
+		return nil, err
+	}
+	previous, _ := d.loadVersion(ctx, d.note.Deployed) // without it there are only no old values
+	planned, err := ensemble.Plan(ctx, d.options(prune), engine.Context{Previous: previous, Deployed: source.deployedAt(d.tip, d.Path)})
+	if err != nil {
+		return nil, err
+	}
+	// The state differs from that of the deployed commit by its job, not by hand.
+	planned.Edits = nil
+	planned.Digest = planned.ComputeDigest()
+	d.pins = packages.Pins(ensemble.Manifest().Packages())
+	return planned, nil
+}
+
+func (d *deployment) loadVersion(ctx context.Context, v version) (*engine.Ensemble, error) {
+	t, err := d.view.tree.source.pinned(v.Packages).openCommit(v.Commit)
+	if err != nil {
+		return nil, err
+	}
+	return t.load(ctx, v.Path)
+}
+
+// gatherSpecs loads the versions that can vouch for the plan's tasks, the
+// likeliest first, until all of them are covered.
+func (d *deployment) gatherSpecs(ctx context.Context) error {
+	covered := func() bool {
+		return !slices.ContainsFunc(d.facts.Tasks, func(t gate.Task) bool { return !d.facts.Covers(t) })
+	}
+	for _, c := range slices.Backward(d.changes) {
+		if covered() {
+			return nil
+		}
+		if err := d.vouch(ctx, c); err != nil {
+			return err
+		}
+	}
+	for _, v := range []version{d.note.Deployed, d.note.Accepted} {
+		if root, err := d.mirror.git.Tree(v.Commit); err == nil && !covered() {
+			spec, _ := d.specOf(ctx, root, v.Path, v.Packages) // one that no longer loads vouches for nothing
+			d.facts.Accepted = append(d.facts.Accepted, spec)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// vouch adds the spec of a reviewed merge, or of a push that needs no review.
+func (d *deployment) vouch(ctx context.Context, c change) error {
+	switch {
+	case c.receipt != nil:
+		merge := &d.facts.Merges[slices.IndexFunc(d.facts.Merges, func(m gate.Merge) bool { return m.Number == c.pr.Number })]
+		if err := d.history.fetchMergedHead(ctx, *c.pr); err != nil {
+			return fmt.Errorf("fetch the head of pull request %d: %w", c.pr.Number, err)
+		}
+		root, err := d.mirror.git.Merge(ctx, c.receipt.Base, c.receipt.Head)
+		if err != nil {
+			return fmt.Errorf("rebuild what was reviewed in pull request %d: %w", c.pr.Number, err)
+		}
+		if merge.Spec, err = d.specOf(ctx, root, d.Path, c.receipt.Ensembles[d.Path].Packages); err != nil {
+			merge.Problem = "what was reviewed no longer loads: " + d.secrets.Mask(diag.From(err)[0].Summary)
+		}
+	case c.pr == nil && d.settings.DirectPushes:
+		root, err := d.mirror.git.Tree(c.commit)
+		if err != nil {
+			return err
+		}
+		push := &d.facts.Pushes[slices.IndexFunc(d.facts.Pushes, func(p gate.Push) bool { return p.Commit == c.commit })]
+		push.Spec, _ = d.specOf(ctx, root, d.Path, d.pins) // a later push may have mended it
+	}
+	return nil
+}
+
+func (d *deployment) specOf(ctx context.Context, root *git.Tree, file string, pins map[string]string) (gate.Spec, error) {
+	if d.survey.python {
+		return gate.Spec{d.layout.specDigest(root, d.survey.inputs): true}, nil
+	}
+	t, err := d.view.tree.source.pinned(pins).open(root)
+	if err != nil {
+		return nil, err
+	}
+	ensemble, err := t.load(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return gateSpec(ctx, ensemble, d.run.Plan), nil
+}

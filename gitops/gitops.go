@@ -1,0 +1,217 @@
+// Package gitops is the core that the CI action and the bot share: it plans a
+// pull request, and deploys what was merged.
+//
+// It is level-triggered. An event only says where to look; each call reads the
+// forge and git as they are now, so a lost, late or repeated event is harmless,
+// and so is repeating a call that returned an error. What goes wrong in a
+// user's repository is no error: it is reported there, and in the [Result].
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// The names of our commit statuses.
+const (
+	StatusPlan   = "tutti/plan"
+	StatusDeploy = "tutti/deploy"
+)
+
+// ErrBusy means that another job holds a lease, and [Config.NoWait] is set.
+var ErrBusy = errors.New("another job is running")
+
+// Config is what a front end supplies. Repo and Mirror are required.
+type Config struct {
+	Repo forge.Repo
+	// Mirror is our copy of Repo. Keep one for each repository, for as long as you can.
+	Mirror *Mirror
+	// Policy is the operator's limits, which the repository can only tighten.
+	Policy config.Policy
+	// Runtime says what a job's operations get. If nil, they get no variables.
+	Runtime func(ctx context.Context, target Target) (Runtime, error)
+	// Observer, if not nil, follows each run.
+	Observer Observer
+	// Publish, if not nil, is given the uncut text of each comment, also of one
+	// that may not be posted. It returns where that can be read, or "".
+	Publish func(ctx context.Context, pullRequest int, markdown string) (url string)
+	// URL is where statuses lead if there is nothing more specific.
+	URL string
+	// Holder names this process to whoever waits for its leases.
+	Holder string
+	// HandOff, if not nil, lets a review give an ensemble that needs Python to
+	// the unfurl command, which runs the author's code with what this returns.
+	// Leave it nil where that code could reach deploy secrets.
+	HandOff func(ctx context.Context, target Target) (Runtime, error)
+	// Workspace is a checkout whose uncommitted files in folders named "local"
+	// and "secrets" are copied into each job's own.
+	Workspace string
+	// SigningKey is a private SSH key that signs state commits.
+	SigningKey []byte
+	// LeaseTTL is how long a lease lasts unless it is renewed; 0 is the ledger's default.
+	LeaseTTL time.Duration
+	// JournalDir keeps jobs' journals; the default is a folder of the mirror's.
+	JournalDir string
+	// OnePass gives each ensemble one turn, and leaves what is merged meanwhile
+	// to the caller's next call, which may have another policy.
+	OnePass bool
+	// NoWait returns [ErrBusy] instead of waiting for another job's lease.
+	NoWait bool
+	// Patience is how long a forge gets to catch up with its own repository, as
+	// in naming a commit's pull request. The default is 15 seconds.
+	Patience time.Duration
+	// Logger defaults to silence. It is given no secrets.
+	Logger *slog.Logger
+}
+
+// Target is the ensemble that a job is for.
+type Target struct {
+	Repository  string
+	Ensemble    string // its folder
+	Environment string
+	// Dir is the job's own checkout.
+	Dir string
+	// Reads are the other folders that the checkout must be able to read.
+	Reads []string
+}
+
+// Runtime is what the operations of one job get.
+type Runtime struct {
+	// Environ is their whole environment, as NAME=value, and where the vault
+	// password comes from.
+	Environ []string
+	// Secrets are hidden in logs and comments, as the ensemble's own are.
+	Secrets []string
+	// Confine, if not nil, derives the context under which the ensemble is loaded
+	// and run, say with a wrapper that isolates each command.
+	Confine func(context.Context) context.Context
+}
+
+// Observer follows runs. It may be called for several repositories at once.
+type Observer interface {
+	// Started is called before a job's first task. The job's log is written to
+	// log as it comes, masked; url is where people can read it. Both may be zero.
+	Started(ctx context.Context, run Run) (log io.Writer, url string)
+	// Finished is called once for each run that started, and for each new
+	// outcome without a job, such as a hold.
+	Finished(ctx context.Context, run Run)
+}
+
+// Run is one decision about one ensemble, and the job if there was one.
+type Run struct {
+	// ID is the same in [Observer.Started] and [Observer.Finished].
+	ID     string
+	Branch string
+	// Plan is nil if the ensemble could not be planned.
+	Plan         *plan.Plan
+	PullRequests []int
+	People       People
+	// Result has no outcome until the run has finished.
+	Result report.Result
+}
+
+// People says who had a hand in a run.
+type People struct {
+	Proposed, Approved, Merged, Released []string
+}
+
+// Review is the plan of a pull request or of a merge queue's commit.
+type Review struct {
+	PullRequest int
+	Plan        report.Plan
+}
+
+// Result is what a call did. It is valid beside an error, too.
+type Result struct {
+	Reviews []Review
+	Runs    []Run
+	// Replies are the answers to a command.
+	Replies []string
+	// Failed means that what the call was about is not well: a plan has errors,
+	// a deploy failed or is held, or a command could not be obeyed.
+	Failed bool
+}
+
+func (r *Result) add(other Result) {
+	r.Reviews = slices.Concat(r.Reviews, other.Reviews)
+	r.Runs = slices.Concat(r.Runs, other.Runs)
+	r.Replies = slices.Concat(r.Replies, other.Replies)
+	r.Failed = r.Failed || other.Failed
+}
+
+// Core acts on one repository. It is cheap: make one for each event, which
+// then keeps its policy to the end. Cores that share a mirror may run at once,
+// but one Core serves one call at a time.
+type Core struct {
+	cfg    Config
+	repo   forge.Repo
+	mirror *Mirror
+	remote git.Remote
+	log    *slog.Logger
+	// secrets is everything that must not be shown, the forge's tokens included.
+	secrets       *proc.Masker
+	signer        *git.Signer
+	defaultBranch string
+}
+
+// New returns a core. It makes no request.
+func New(cfg Config) (*Core, error) {
+	if cfg.Repo == nil || cfg.Mirror == nil {
+		return nil, errors.New("gitops.Config needs Repo and Mirror")
+	}
+	cfg.Patience = cmp.Or(cfg.Patience, 15*time.Second)
+	c := &Core{
+		cfg: cfg, repo: cfg.Repo, mirror: cfg.Mirror, secrets: &proc.Masker{},
+		log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+	}
+	c.remote = git.Remote{URL: cfg.Repo.Links().Clone, Credentials: c.credentials, Isolated: true}
+	if len(cfg.SigningKey) > 0 {
+		var err error
+		if c.signer, err = git.ParseSigner(cfg.SigningKey); err != nil {
+			return nil, fmt.Errorf("read the signing key: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func (c *Core) credentials(ctx context.Context) (user, password string, err error) {
+	credentials, err := c.repo.Credentials(ctx)
+	c.secrets.Add(credentials.Password)
+	return credentials.Username, credentials.Password, err
+}
+
+// patiently calls try, with growing pauses, until it is done or the forge has
+// had its time. Running out of time is no error.
+func (c *Core) patiently(ctx context.Context, try func() (done bool, err error)) error {
+	deadline := time.Now().Add(c.cfg.Patience)
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		if done, err := try(); done || err != nil || time.Now().After(deadline) {
+			return err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,114 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+)
+
+// Handle does whatever an event gives reason to: a review, a deploy or a command.
+func (c *Core) Handle(ctx context.Context, event forge.Event) (Result, error) {
+	switch event.Kind {
+	case forge.EventPullRequest, forge.EventReview:
+		if event.Action == forge.ActionMerged {
+			return c.handleMerge(ctx, event.Number)
+		}
+		return c.Review(ctx, event.Number)
+	case forge.EventPush:
+		return c.handlePush(ctx, event.Branch, event.Commit)
+	case forge.EventMergeGroup:
+		return c.reviewQueued(ctx, event)
+	case forge.EventComment:
+		return c.handleComment(ctx, event)
+	}
+	return Result{}, nil
+}
+
+func (c *Core) handleMerge(ctx context.Context, number int) (Result, error) {
+	pr, err := c.repo.PullRequest(ctx, number)
+	if err != nil {
+		return Result{}, fmt.Errorf("read pull request %d: %w", number, err)
+	}
+	return c.deployIfBranchDeploys(ctx, pr.Base, pr.MergeCommit)
+}
+
+func (c *Core) handlePush(ctx context.Context, branch, commit string) (Result, error) {
+	if commit == "" {
+		return Result{}, nil // the branch was deleted
+	}
+	return c.deployIfBranchDeploys(ctx, branch, commit)
+}
+
+func (c *Core) deployIfBranchDeploys(ctx context.Context, branch, focus string) (Result, error) {
+	if deploys, err := c.branchDeploys(ctx, branch); err != nil || !deploys {
+		return Result{}, err
+	}
+	p := c.newPass(branch)
+	p.focus = focus
+	return p.runAndReview(ctx)
+}
+
+func (c *Core) branchDeploys(ctx context.Context, branch string) (bool, error) {
+	defaultBranch, err := c.readDefaultBranch(ctx)
+	if err != nil || branch == "" || branch == defaultBranch {
+		return err == nil, err
+	}
+	branches, err := c.deployBranches(ctx)
+	return slices.Contains(branches, branch), err
+}
+
+// deployBranches lists the branches that exist and may deploy, the default first.
+func (c *Core) deployBranches(ctx context.Context) ([]string, error) {
+	defaultBranch, err := c.readDefaultBranch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := c.remote.List(ctx, branchRef("*"))
+	if err != nil || listing.Refs[branchRef(defaultBranch)] == "" {
+		return nil, err
+	}
+	files, err := c.fetchTree(ctx, defaultBranch)
+	if err != nil {
+		return nil, err
+	}
+	var r rules
+	r.read(files)
+	return slices.DeleteFunc(r.file.Branches(defaultBranch), func(branch string) bool { return listing.Refs[branchRef(branch)] == "" }), nil
+}
+
+// CatchUp makes up for any event that was lost: it deploys every branch that
+// deploys, and reviews every open pull request. Commands are not made up for,
+// since their moment may have passed.
+func (c *Core) CatchUp(ctx context.Context) (Result, error) {
+	result, err := c.DeployAll(ctx)
+	if ctx.Err() != nil {
+		return result, err
+	}
+	return result, errors.Join(err, c.ReviewOpen(ctx, ""))
+}
+
+func (c *Core) handleComment(ctx context.Context, event forge.Event) (Result, error) {
+	command, mistake := ParseCommand(event.Text)
+	if errors.Is(mistake, ErrNoCommand) {
+		return Result{}, nil
+	}
+	command.Actor, command.PullRequest, command.ID = event.Actor, event.Number, "comment-"+strconv.FormatInt(event.CommentID, 10)
+	allowed, err := c.repo.CanWrite(ctx, event.Actor)
+	switch {
+	case err != nil:
+		return Result{}, fmt.Errorf("find out what %s may do: %w", event.Actor, err)
+	case !allowed:
+		// One answer for each person, however often they ask.
+		command.ID = "refused-" + digestOf(event.Actor)[:10]
+		return c.reply(ctx, command, answer("Commands are for people with write access, which %s does not have. Nothing was done.", event.Actor))
+	case mistake != nil:
+		reply := answer("%v", mistake)
+		reply.Help = true
+		return c.reply(ctx, command, reply)
+	}
+	return c.Do(ctx, command)
+}

@@ -1,0 +1,199 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+// Do obeys a command, and answers on its pull request if it has one.
+func (c *Core) Do(ctx context.Context, command Command) (Result, error) {
+	if command.Verb == VerbHelp {
+		return c.reply(ctx, command, report.Reply{Help: true})
+	}
+	var pr forge.PullRequest
+	branches, err := c.deployBranches(ctx)
+	if err == nil && command.PullRequest != 0 {
+		if pr, err = c.repo.PullRequest(ctx, command.PullRequest); slices.Contains(branches, pr.Base) {
+			branches = []string{pr.Base}
+		}
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if command.Ensembles, err = c.resolveNames(ctx, command, branches); diag.Is(err) {
+		return c.refuse(ctx, command, "%v", err)
+	} else if err != nil {
+		return Result{}, err
+	}
+	switch command.Verb {
+	case VerbPlan:
+		return c.replan(ctx, command, pr)
+	case VerbApply:
+		return c.apply(ctx, command, pr, branches)
+	case VerbCancel, VerbUnlock:
+		return c.actOnLeases(ctx, command, branches)
+	}
+	return Result{}, fmt.Errorf("there is no command %q", command.Verb)
+}
+
+// resolveNames turns the folders, files or environments that a command names
+// into the names of ensembles.
+func (c *Core) resolveNames(ctx context.Context, command Command, branches []string) ([]string, error) {
+	if len(command.Ensembles) == 0 || command.Verb == VerbPlan {
+		return command.Ensembles, nil // a plan's ensembles may be new in the pull request
+	}
+	var entries []entry
+	for _, branch := range branches {
+		v, err := c.look(ctx, branch)
+		if err != nil {
+			return nil, err
+		}
+		found, err := v.tree.entries(ctx)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, found...)
+	}
+	return namesOf(entries, command.Ensembles)
+}
+
+func namesOf(entries []entry, words []string) ([]string, error) {
+	var all, names []string
+	for _, e := range entries {
+		all = addNew(all, e.Name)
+	}
+	for _, word := range words {
+		named := false
+		for _, e := range entries {
+			if clean := path.Clean(word); clean == e.Name || clean == e.Path || word == e.Environment && !slices.Contains(all, word) {
+				names, named = addNew(names, e.Name), true
+			}
+		}
+		if !named {
+			return nil, diag.Errorf(diag.Pos{}, "there is no ensemble %q", word).WithHint(diag.DidYouMean(word, all))
+		}
+	}
+	return names, nil
+}
+
+func answer(format string, args ...any) report.Reply {
+	return report.Reply{Sentences: []string{fmt.Sprintf(format, args...)}}
+}
+
+// reply answers a command, once.
+func (c *Core) reply(ctx context.Context, command Command, reply report.Reply) (Result, error) {
+	result := Result{Replies: reply.Sentences}
+	if command.PullRequest == 0 && reply.Help {
+		result.Replies = append(result.Replies, reply.Markdown(report.Page{}))
+	}
+	return result, c.postOnce(ctx, command, reply, "")
+}
+
+// refuse answers a command that could not be obeyed.
+func (c *Core) refuse(ctx context.Context, command Command, format string, args ...any) (Result, error) {
+	result, err := c.reply(ctx, command, answer(format, args...))
+	result.Failed = true
+	return result, err
+}
+
+func (c *Core) postOnce(ctx context.Context, command Command, t text, fullText string) error {
+	if answered, err := c.answered(ctx, command); err != nil || answered || command.PullRequest == 0 {
+		return err
+	}
+	_, err := c.repo.CreateComment(ctx, command.PullRequest, t.Markdown(c.page(fullText, report.KindReply, command.ID)))
+	return err
+}
+
+func (c *Core) answered(ctx context.Context, command Command) (bool, error) {
+	if command.PullRequest == 0 || command.ID == "" {
+		return false, nil
+	}
+	replies, err := c.ourComments(ctx, command.PullRequest, report.KindReply)
+	return slices.ContainsFunc(replies, func(reply marked) bool { return reply.data == command.ID }), err
+}
+
+// replan obeys `tutti plan`.
+func (c *Core) replan(ctx context.Context, command Command, pr forge.PullRequest) (Result, error) {
+	switch {
+	case pr.Number == 0 && !command.Live:
+		return Result{}, c.ReviewOpen(ctx, "")
+	case pr.State != forge.Open:
+		return c.refuse(ctx, command, "Only an open pull request can be planned. To deploy what was merged, comment: tutti apply")
+	}
+	r := &review{Core: c, pr: pr, also: command.Ensembles}
+	result, err := r.run(ctx)
+	if err != nil || r.latest == nil {
+		return result, err
+	}
+	var reply Result
+	if _, mistake := namesOf(r.latest.after.entries, command.Ensembles); mistake != nil && len(r.latest.report.Conflicts) == 0 {
+		reply, err = c.refuse(ctx, command, "%v", mistake)
+	} else if command.Live {
+		reply, err = r.planLive(ctx, command)
+	} else if !r.posted {
+		reply, err = c.reply(ctx, command, answer("Nothing has changed. %s", r.latest.report.Verdict()))
+	}
+	result.add(reply)
+	return result, err
+}
+
+// actOnLeases obeys `tutti cancel` and `tutti unlock`.
+func (c *Core) actOnLeases(ctx context.Context, command Command, branches []string) (Result, error) {
+	// A repeated delivery must not hit a later job.
+	if answered, err := c.answered(ctx, command); answered || err != nil {
+		return Result{}, err
+	}
+	var reply report.Reply
+	var errs []error
+	for _, branch := range branches {
+		v, err := c.look(ctx, branch)
+		if err != nil {
+			return Result{}, err
+		}
+		entries, _ := v.tree.entries(ctx) // leases can be freed whatever state the tree is in
+		for _, file := range slices.Sorted(maps.Keys(v.snapshot.Entries)) {
+			e, _ := layout{entries: entries}.find(file)
+			if len(command.Ensembles) > 0 && !slices.Contains(command.Ensembles, e.Name) {
+				continue
+			}
+			sentence, err := actOnLease(ctx, v.ledger, v.snapshot.Entries[file], command)
+			reply.Sentences, errs = addNew(reply.Sentences, sentence), append(errs, err)
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return Result{}, err
+	}
+	if len(reply.Sentences) == 0 {
+		reply = answer("No job is running and no lease is held, so there is nothing to %s.", command.Verb)
+	}
+	return c.reply(ctx, command, reply)
+}
+
+func actOnLease(ctx context.Context, l *ledger.Ledger, entry ledger.Entry, command Command) (string, error) {
+	switch {
+	case command.Verb == VerbCancel && entry.Holder != nil:
+		holder, err := l.Cancel(ctx, entry.Ensemble, command.Actor)
+		if holder == nil {
+			return "", err
+		}
+		return fmt.Sprintf("Asked the job of %s to stop and save its state.", entry.Ensemble), err
+	case command.Verb == VerbUnlock && (entry.Holder != nil || entry.Parked != ""):
+		_, err := l.Unlock(ctx, entry.Ensemble)
+		sentence := "Unlocked " + entry.Ensemble + ". To deploy it, comment: tutti apply"
+		if entry.Parked != "" {
+			sentence = "The state of its last job stays on " + entry.Parked + ". " + sentence
+		}
+		return strings.TrimSpace(sentence), err
+	}
+	return "", nil
+}

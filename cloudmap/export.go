@@ -19,7 +19,7 @@ import (
 func (f *Forge) Export(ctx context.Context, m *Map, o Options) (Report, error) {
 	var report Report
 	for _, r := range m.Repositories() {
-		if path, ours := f.pathOf(r.Key); ours && o.wants(r.Key) {
+		if path, ours := f.Path(r.Key); ours && o.wants(r.Key) {
 			x := export{Forge: f, Options: o, entry: r, path: path, report: &report}
 			report.problem(r.Key, x.run(ctx))
 		}

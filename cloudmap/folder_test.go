@@ -87,7 +87,7 @@ func TestReimportOfAFolder(t *testing.T) {
 		t.Errorf("problems = %v", report.Problems)
 	}
 	kept, _ := m.Repository(broken.Key)
-	equal(t, "the broken entry", kept.encode().Repr(), broken.encode().Repr())
+	equal(t, "the broken entry", kept, broken)
 	moved, _ := m.Repository(server + "acme/moves")
 	equal(t, "branch", moved.Branches["main"], commit)
 	equal(t, "notables", len(moved.Notables), 3)

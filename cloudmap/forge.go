@@ -1,14 +1,14 @@
 package cloudmap
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -58,8 +58,8 @@ func (f *Forge) canonical(address string) string {
 // Key returns the key of the repository at a path such as "acme/ops".
 func (f *Forge) Key(path string) string { return KeyOf(f.canonical(f.API.Repo(path).Links().Clone)) }
 
-// pathOf is the inverse of [Forge.Key]; ok is false for what is not this host's.
-func (f *Forge) pathOf(key string) (path string, ok bool) {
+// Path is the inverse of [Forge.Key]; ok is false for what is not this host's.
+func (f *Forge) Path(key string) (path string, ok bool) {
 	path, ok = strings.CutPrefix(key, strings.TrimSuffix(f.Key("o/r"), "o/r"))
 	if plain, err := url.PathUnescape(path); err == nil {
 		path = plain
@@ -85,11 +85,10 @@ func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 	}
 	var sources []source
 	var gone []string
-	var doubts Report
 	seen := map[string]bool{}
 	for _, info := range listed {
 		key := f.Key(info.Path)
-		if _, ours := f.pathOf(key); !ours || !o.wants(key) || seen[key] {
+		if _, ours := f.Path(key); !ours || !o.wants(key) || seen[key] {
 			continue
 		}
 		seen[key] = true
@@ -99,14 +98,13 @@ func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 			gone = append(gone, key)
 		}
 	}
-	for _, key := range m.Keys() {
-		if path, ours := f.pathOf(key); ours && o.wants(key) && !seen[key] && !o.KeepMissing {
-			old, _ := m.Repository(key)
-			isGone, err := f.isGone(ctx, path, old)
-			if doubts.problem(key, err); isGone {
-				gone = append(gone, key)
-			}
-		}
+	var doubts Report
+	if !o.KeepMissing {
+		missing := slices.DeleteFunc(m.Keys(), func(key string) bool {
+			_, ours := f.Path(key)
+			return !ours || !o.wants(key) || seen[key]
+		})
+		gone = append(gone, f.confirmGone(ctx, m, missing, seesPrivate(listed), &doubts)...)
 	}
 	report, err := importer{o, []*packages.Client{packages.NewClient(o.Packages)}}.run(ctx, m, sources, gone)
 	report.Problems = append(report.Problems, doubts.Problems...)
@@ -115,18 +113,8 @@ func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 
 // list returns the repositories to look at, and perhaps some more.
 func (f *Forge) list(ctx context.Context, o Options) (all []forge.RepoInfo, err error) {
-	for _, key := range o.Keys {
-		if path, ours := f.pathOf(key); ours {
-			info, err := f.API.Repo(path).Info(ctx)
-			if err == nil {
-				all = append(all, info)
-			} else if !errors.Is(err, forge.ErrNotFound) {
-				return nil, fmt.Errorf("read the repository %s: %w", path, err)
-			}
-		}
-	}
 	if len(o.Keys) > 0 {
-		return all, nil
+		return f.lookUp(ctx, o.Keys)
 	}
 	if len(f.Owners) == 0 {
 		if all, err = f.API.Reachable(ctx); err != nil {
@@ -143,106 +131,69 @@ func (f *Forge) list(ctx context.Context, o Options) (all []forge.RepoInfo, err 
 	return all, nil
 }
 
-// isGone asks after a repository that a listing lacks, since a listing shows
-// only what the token may see.
-func (f *Forge) isGone(ctx context.Context, path string, old Repository) (bool, error) {
+// lookUp returns those of the repositories that the forge has.
+func (f *Forge) lookUp(ctx context.Context, keys []string) ([]forge.RepoInfo, error) {
+	found := make([]forge.RepoInfo, len(keys))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, key := range keys {
+		if path, ours := f.Path(key); ours {
+			group.Go(func() (err error) {
+				if found[i], err = f.API.Repo(path).Info(ctx); err == nil || errors.Is(err, forge.ErrNotFound) {
+					return nil
+				}
+				return fmt.Errorf("read the repository %s: %w", path, err)
+			})
+		}
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(found, func(info forge.RepoInfo) bool { return info.Path == "" }), err
+}
+
+// seesPrivate reports whether the token reads more private repositories than
+// the one that a CI job's is made for.
+func seesPrivate(listed []forge.RepoInfo) bool {
+	first := slices.IndexFunc(listed, func(info forge.RepoInfo) bool { return info.Private })
+	return slices.ContainsFunc(listed[first+1:], func(info forge.RepoInfo) bool { return info.Private })
+}
+
+// confirmGone returns those of the missing entries whose repositories are gone.
+// A listing shows only what the token may see, so each is asked after.
+func (f *Forge) confirmGone(ctx context.Context, m *Map, missing []string, seesPrivate bool, doubts *Report) (gone []string) {
+	if f.CanonicalURL != "" && locationOf(f.CanonicalURL) != locationOf(f.address()) {
+		return nil // the entries may be another server's
+	}
+	var private []string
+	for _, key := range missing {
+		old, _ := m.Repository(key)
+		isGone, err := f.isGone(ctx, old)
+		switch doubts.problem(key, err); {
+		case isGone && old.Private:
+			private = append(private, key)
+		case isGone:
+			gone = append(gone, key)
+		}
+	}
+	if len(private) == 1 || seesPrivate {
+		return append(gone, private...)
+	}
+	for _, key := range private {
+		doubts.problem(key, errors.New("it is not found, but the token may not see private repositories, so its entry stays"))
+	}
+	return gone
+}
+
+func (f *Forge) isGone(ctx context.Context, old Repository) (bool, error) {
+	path, _ := f.Path(old.Key)
 	remote := f.remote(path)
 	if _, token, _ := remote.Credentials(ctx); old.Private && (!f.Private || token == "") {
 		return false, nil
-	}
-	if f.CanonicalURL != "" && locationOf(f.CanonicalURL) != locationOf(f.address()) {
-		return false, nil // the entry may be another server's
 	}
 	info, err := f.API.Repo(path).Info(ctx)
 	if !errors.Is(err, forge.ErrNotFound) {
 		return err == nil && info.Path != path, err // it has been renamed
 	}
-	remote.Credentials = nil
+	remote.Credentials = nil // an App is not told of what it is not installed on
 	_, err = remote.Poll(ctx)
 	return err != nil && (errors.Is(err, git.ErrDenied) || !git.IsTransient(err)) && ctx.Err() == nil, nil
-}
-
-// hosted is a repository on a forge.
-type hosted struct {
-	*Forge
-	info   forge.RepoInfo
-	dryRun bool
-}
-
-func (h *hosted) key() string { return h.Key(h.info.Path) }
-
-func (h *hosted) observe(ctx context.Context, old Repository) (sighting, error) {
-	listing, err := h.remote(h.info.Path).Poll(ctx)
-	if err != nil {
-		return sighting{}, err
-	}
-	s := sighting{Repository: h.described(old)}
-	s.Branches, s.Tags = refsBelow(heads, listing.Refs), refsBelow(tags, listing.Refs)
-	if s.Branches[s.DefaultBranch] == "" { // the forge has not caught up with the first push
-		s.DefaultBranch = strings.TrimPrefix(listing.Head, heads)
-	}
-	s.branch, s.commit = s.DefaultBranch, s.Branches[s.DefaultBranch]
-	if h.CloneRoot != "" && !h.dryRun && s.commit != "" {
-		s.warning = h.keepClone(ctx, s.Repository)
-	}
-	return s, nil
-}
-
-// described returns an entry with the forge's metadata. What the forge does not
-// keep stays as people wrote it.
-func (h *hosted) described(r Repository) Repository {
-	info, about := h.info, &r.Metadata
-	address := h.canonical(h.API.Repo(info.Path).Links().Clone)
-	r.Key, r.Git, r.Path, r.Name = h.key(), locationOf(address), info.Path, info.Name
-	r.Protocols = []string{protocolOf(address)}
-	if info.SSHURL != "" {
-		r.Protocols = append(r.Protocols, "ssh")
-	}
-	r.ProjectURL, r.Private, r.DefaultBranch = h.canonical(info.WebURL), info.Private, info.DefaultBranch
-	if info.ForkOf != "" {
-		r.ForkOf = h.Key(info.ForkOf)
-	}
-	about.Description, about.Topics, about.IssuesURL = info.Description, info.Topics, h.canonical(info.IssuesURL)
-	about.HomepageURL, about.License = cmp.Or(info.HomepageURL, r.ProjectURL), cmp.Or(about.License, info.License)
-	if h.SaveInternal {
-		r.InternalID, about.AvatarURL = info.ID, info.AvatarURL
-	}
-	return r
-}
-
-func (h *hosted) open(ctx context.Context, s sighting) (*git.Repo, func(), error) {
-	if dir, err := h.cloneDir(s.Path); err == nil && isClone(dir) {
-		if repo, err := git.Open(ctx, dir); err == nil && repo.HasCommit(s.commit) {
-			return repo, func() {}, nil
-		}
-	}
-	mirror, release, err := scratchMirror(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	depth := 0
-	if s.InitialRevision != "" {
-		depth = 1
-	}
-	remote := h.remote(s.Path)
-	if err = mirror.FetchShallow(ctx, remote, depth, "+"+heads+s.branch+":"+heads+s.branch); err == nil && !mirror.HasCommit(s.commit) {
-		err = mirror.FetchCommit(ctx, remote, s.commit) // the branch has moved on
-	}
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	return mirror.Repo, release, nil
-}
-
-func scratchMirror(ctx context.Context) (mirror *git.Mirror, release func(), err error) {
-	dir, err := os.MkdirTemp("", "tutti-cloudmap-")
-	if err != nil {
-		return nil, nil, err
-	}
-	release = func() { _ = os.RemoveAll(dir) } // it is among the temporary files
-	if mirror, err = git.OpenMirror(ctx, dir); err != nil {
-		release()
-	}
-	return mirror, release, err
 }

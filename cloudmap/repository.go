@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // Repository is one entry of a map. Its fields are those of the file.
@@ -134,6 +135,11 @@ func (r Repository) CloneURL() string {
 		return "git@" + host + ":" + path
 	}
 	return protocol + "://" + r.Git
+}
+
+// Equal reports whether two entries say the same.
+func (r Repository) Equal(other Repository) bool {
+	return r.Key == other.Key && yamldoc.Same(r.encode(), other.encode())
 }
 
 // PackageID returns the name by which types and packages refer to the repository.

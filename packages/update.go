@@ -80,3 +80,12 @@ func (l locked) mayMove(from, to *semver.Version) bool {
 	}
 	return true
 }
+
+// Updated returns a lock section with updates of it made.
+func Updated(lock value.Value, updates []Update) value.Value {
+	entries := slices.Clone(lock.Get("repositories").Items())
+	for _, u := range updates {
+		entries[u.Index] = u.Entry
+	}
+	return lock.Map().Clone().Set("repositories", value.List(entries...)).Value()
+}

@@ -110,6 +110,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.demoCommand(),
 		a.newCommand(),
 		a.cloneCommand(),
+		a.lockCommand(),
+		a.cloudMapCommand(),
 		a.encryptCommand(),
 		a.decryptCommand(),
 		a.versionCommand(),

@@ -58,11 +58,13 @@ ensemble of that project's blueprint.`,
 
 func (a *app) cloneCommand() *cobra.Command {
 	var f startFlags
+	var mapName string
 	cmd := &cobra.Command{
 		Use:   "clone SOURCE [FOLDER]",
 		Short: "Clone a project, or start an ensemble from a blueprint",
 		Long: `SOURCE is a path, or a git URL or package id that may end in #REVISION:PATH. It
 names a project, a blueprint, a TOSCA service template or an ensemble.
+"cloudmap:ID" stands for the URL of a repository in the cloud map.
 
 If FOLDER is in a project, it becomes an ensemble that uses SOURCE. Otherwise
 the repository is cloned there, and gets an ensemble if it has none.`,
@@ -73,9 +75,14 @@ the repository is cloned there, and gets an ensemble if it has none.`,
 			if err != nil {
 				return err
 			}
-			return a.printStarted(scaffold.Clone(cmd.Context(), args[0], optionalArg(args, 1), o))
+			source, err := a.resolveCloudMapSource(cmd.Context(), args[0], mapName)
+			if err != nil {
+				return err
+			}
+			return a.printStarted(scaffold.Clone(cmd.Context(), source, optionalArg(args, 1), o))
 		},
 	}
+	cmd.Flags().StringVar(&mapName, "map", "", mapFlagUsage)
 	f.add(cmd.Flags())
 	return cmd
 }

@@ -5,7 +5,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -30,6 +33,36 @@ type File struct {
 	// Ensembles override both, for the ensembles whose folder matches.
 	Ensembles Sections `yaml:"ensembles"`
 	Packages  Packages `yaml:"packages"`
+	CloudMap  CloudMap `yaml:"cloudmap"`
+}
+
+// CloudMap says which map lists the repository, and how that is kept.
+type CloudMap struct {
+	// Ignore leaves alone a map that would be found without settings.
+	Ignore bool `yaml:"ignore"`
+	// Repository holds the map, as "OWNER/NAME" on the same forge; "" is this one.
+	Repository string `yaml:"repository"`
+	// Branch and File default to the default branch and cloudmap.yaml.
+	Branch string `yaml:"branch"`
+	File   string `yaml:"file"`
+	// Owners are the organisations and groups whose repositories a refresh adds.
+	Owners []string `yaml:"owners"`
+	// Private lets private repositories into the map.
+	Private bool `yaml:"private"`
+	// PullRequest proposes changes instead of committing them.
+	PullRequest bool `yaml:"pull_request"`
+	// Deployments records the repository's ensembles and their status.
+	Deployments bool `yaml:"deployments"`
+}
+
+func (m CloudMap) validate() error {
+	switch {
+	case m.Repository != "" && (!fs.ValidPath(m.Repository) || !strings.Contains(m.Repository, "/") || strings.Contains(m.Repository, ":")):
+		return errors.New("the map's repository must be a path on this forge, such as acme/cloudmap")
+	case m.File != "" && !fs.ValidPath(m.File):
+		return errors.New("the map's file must be a path from the root of its repository")
+	}
+	return nil
 }
 
 // Sections are overrides by pattern, in file order; later ones win.
@@ -52,6 +85,8 @@ type Overrides struct {
 	Prune               *bool     `yaml:"prune"`
 	ReconfigureOnSecret *bool     `yaml:"reconfigure_on_secret"`
 	LivePlans           *bool     `yaml:"live_plans"`
+	LockUpdates         *bool     `yaml:"lock_updates"`
+	Drift               *bool     `yaml:"drift"`
 	Parallel            *int      `yaml:"parallel" min:"1"`
 	Timeout             *Duration `yaml:"timeout"`
 	TaskTimeout         *Duration `yaml:"task_timeout"`
@@ -108,6 +143,9 @@ type Settings struct {
 	ReconfigureOnSecret bool
 	// LivePlans allows `tutti plan --live`.
 	LivePlans bool
+	// LockUpdates has a refresh propose newer versions of locked packages, and
+	// Drift has it run the workflow "check".
+	LockUpdates, Drift bool
 	// Parallel is how many tasks run at once.
 	Parallel int
 	// Timeout bounds a job and TaskTimeout one task; 0 is no bound.
@@ -117,7 +155,7 @@ type Settings struct {
 
 // For returns the settings of one ensemble.
 func (f *File) For(e Ensemble) Settings {
-	s := Settings{Parallel: 1}
+	s := Settings{Parallel: 1, LockUpdates: true}
 	s.override(f.Overrides)
 	for _, section := range f.Environments {
 		if section.Pattern.Matches(e.Environment) {
@@ -192,6 +230,8 @@ func (s *Settings) override(o Overrides) {
 	set(&s.Prune, o.Prune)
 	set(&s.ReconfigureOnSecret, o.ReconfigureOnSecret)
 	set(&s.LivePlans, o.LivePlans)
+	set(&s.LockUpdates, o.LockUpdates)
+	set(&s.Drift, o.Drift)
 	set(&s.Parallel, o.Parallel)
 	set(&s.Timeout, (*time.Duration)(o.Timeout))
 	set(&s.TaskTimeout, (*time.Duration)(o.TaskTimeout))

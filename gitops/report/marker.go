@@ -13,6 +13,9 @@ const (
 	KindPlan   Kind = "plan"
 	KindDeploy Kind = "deploy"
 	KindReply  Kind = "reply"
+	// These mark an issue and a pull request, not a comment.
+	KindDrift Kind = "drift"
+	KindLock  Kind = "lock"
 )
 
 // Marker is the hidden last line of each of our comments. Only that line

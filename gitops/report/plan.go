@@ -21,7 +21,9 @@ type Plan struct {
 	Diagnostics diag.List
 	// Ensembles are the affected ones, in the order in which they deploy.
 	Ensembles []Ensemble
-	Links     forge.Links
+	// Dependents are the repositories in the cloud map that use this one.
+	Dependents []Dependent
+	Links      forge.Links
 }
 
 // Ensemble is what a pull request does to one ensemble.
@@ -67,7 +69,9 @@ func (p Plan) Failed() bool {
 }
 
 // Empty reports whether there is nothing to tell.
-func (p Plan) Empty() bool { return len(p.Conflicts)+len(p.Diagnostics)+len(p.Ensembles) == 0 }
+func (p Plan) Empty() bool {
+	return len(p.Conflicts)+len(p.Diagnostics)+len(p.Ensembles)+len(p.Dependents) == 0
+}
 
 // Verdict is the review in one line, which holds no text of a user's.
 func (p Plan) Verdict() string {
@@ -132,6 +136,7 @@ func (p Plan) Markdown(page Page) string {
 	for _, e := range p.Ensembles {
 		d.section(len(p.Ensembles) > 1, e.Name, func() { d.ensemble(e) })
 	}
+	d.dependents(p.Dependents)
 	if !p.Empty() {
 		d.paragraph(rankFrame, "<sub>Comment `tutti plan` to plan again, or `tutti help`.</sub>")
 	}

@@ -1,0 +1,52 @@
+// Command bench measures tutti beside OpenTofu and Unfurl, where those are on
+// the PATH, and prints Markdown tables. Run it from the repository's root:
+//
+//	go run ./bench [-runs N] [peers] [scale] [parallel]
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+func main() {
+	runs := flag.Int("runs", 5, "how often tutti and OpenTofu plan; the median counts")
+	flag.Parse()
+	if err := run(*runs, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(runs int, chosen []string) error {
+	dir, err := os.MkdirTemp("", "tutti-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := &bench{dir: dir, runs: max(runs, 1), tutti: filepath.Join(dir, "tutti"), generator: filepath.Join("bench", "generate")}
+	b.tofu, _ = exec.LookPath("tofu")
+	b.unfurl, _ = exec.LookPath("unfurl")
+	if out, err := exec.Command("go", "build", "-o", b.tutti, "./cmd/tutti").CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	sections := map[string]func() error{"peers": b.peers, "scale": b.scaling, "parallel": b.parallel}
+	names := []string{"peers", "scale", "parallel"}
+	if len(chosen) == 0 {
+		chosen = names
+	}
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no benchmark %q: choose from %q", name, names)
+		}
+		if err := sections[name](); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		fmt.Println()
+	}
+	return nil
+}

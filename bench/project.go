@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+const specFile = "specs/site0.yaml"
+
+// bench is the programs to measure, and a folder for their projects.
+type bench struct {
+	dir, generator      string
+	tutti, tofu, unfurl string // the last two may be ""
+	runs                int
+}
+
+// generate makes a project, and returns its folder.
+func (b *bench) generate(nodes int, more ...string) (string, error) {
+	dir, err := os.MkdirTemp(b.dir, "project-")
+	if err != nil {
+		return "", err
+	}
+	args := append([]string{dir, "--nodes", strconv.Itoa(nodes)}, more...)
+	if out, err := exec.Command(b.generator, args...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", b.generator, err, out)
+	}
+	return dir, nil
+}
+
+// deployed makes a project, has a program deploy it, and returns what that took.
+func (b *bench) deployed(program string, nodes int) (string, cost, error) {
+	dir, err := b.generate(nodes)
+	if err != nil {
+		return "", cost{}, err
+	}
+	took, err := measure(dir, program, "deploy", "--approve", "--commit", "--jobexitcode", "error")
+	return dir, took, err
+}
+
+var sizeOfDB = regexp.MustCompile(`(?s)(\n    db_0:.*?size: )\d+`)
+
+// changeOneNode makes the small change that is then planned.
+func changeOneNode(dir string) error {
+	name := filepath.Join(dir, specFile)
+	spec, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(name, sizeOfDB.ReplaceAll(spec, []byte("${1}9")), 0o644)
+}
+
+// lengthenLog repeats the lines of a project's log, as older jobs, up to a length.
+func lengthenLog(dir string, lines int) error {
+	name := filepath.Join(dir, "site0", "jobs.tsv")
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	newest := strings.SplitAfter(strings.TrimSuffix(string(data), "\n"), "\n")
+	newest = newest[len(newest)-min(len(newest), 101):]
+	var log strings.Builder
+	for n := range lines - len(newest) {
+		const jobPart = len("A6CP4SZ7")
+		fmt.Fprintf(&log, "A0%06d%s\n", n/len(newest), strings.TrimSuffix(newest[n%len(newest)][jobPart:], "\n"))
+	}
+	return os.WriteFile(name, []byte(log.String()+strings.Join(newest, "")+"\n"), 0o644)
+}
+
+// writeModule writes a project's graph as terraform_data resources in dir.
+func writeModule(project, dir string) error {
+	data, err := os.ReadFile(filepath.Join(project, specFile))
+	if err != nil {
+		return err
+	}
+	var spec struct {
+		Topology struct {
+			Nodes map[string]struct {
+				Properties   struct{ Size int }
+				Requirements []map[string]string
+			} `yaml:"node_templates"`
+		} `yaml:"topology_template"`
+	}
+	if err := yaml.Unmarshal(data, &spec); err != nil {
+		return err
+	}
+	var module strings.Builder
+	for name, node := range spec.Topology.Nodes {
+		upstream, others := `"none"`, []string{}
+		for _, requirement := range node.Requirements {
+			if primary, ok := requirement["primary"]; ok {
+				upstream = "terraform_data." + primary + ".output.endpoint"
+			} else {
+				others = append(others, "terraform_data."+requirement["dependency"])
+			}
+		}
+		fmt.Fprintf(&module, "resource \"terraform_data\" %q {\n  input = { endpoint = \"%s.north.test\", size = %d, upstream = %s }\n  depends_on = [%s]\n}\n",
+			name, name, node.Properties.Size, upstream, strings.Join(others, ", "))
+	}
+	return os.WriteFile(filepath.Join(dir, "main.tf"), []byte(module.String()), 0o644)
+}

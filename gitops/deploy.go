@@ -20,7 +20,7 @@ func (c *Core) Deploy(ctx context.Context, branch string) (Result, error) {
 		return Result{}, err
 	}
 	p := c.newPass(branch)
-	err := p.run(ctx)
+	err := p.runAndRecord(ctx)
 	return p.result, err
 }
 
@@ -60,7 +60,7 @@ func (c *Core) newPass(branch string) *pass {
 }
 
 func (p *pass) runAndReview(ctx context.Context) (Result, error) {
-	err := p.run(ctx)
+	err := p.runAndRecord(ctx)
 	if p.view != nil && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
 		err = errors.Join(err, p.ReviewOpen(ctx, p.view.branch))
 	}

@@ -39,6 +39,10 @@ type Config struct {
 	Repo forge.Repo
 	// Mirror is our copy of Repo. Keep one for each repository, for as long as you can.
 	Mirror *Mirror
+	// Host is the forge that Repo is on. Without it no cloud map is read or kept.
+	Host forge.Host
+	// Allows, if not nil, says which other repositories a cloud map may be in, or list.
+	Allows func(path string) bool
 	// Policy is the operator's limits, which the repository can only tighten.
 	Policy config.Policy
 	// Runtime says what a job's operations get. If nil, they get no variables.
@@ -140,6 +144,10 @@ type Result struct {
 	Runs    []Run
 	// Replies are the answers to a command.
 	Replies []string
+	// Drifted names the ensembles that a refresh found not to be as deployed.
+	Drifted []string
+	// Notes say what was left undone of a refresh or of the cloud map. They are logged too.
+	Notes []string
 	// Failed means that what the call was about is not well: a plan has errors,
 	// a deploy failed or is held, or a command could not be obeyed.
 	Failed bool
@@ -149,6 +157,8 @@ func (r *Result) add(other Result) {
 	r.Reviews = slices.Concat(r.Reviews, other.Reviews)
 	r.Runs = slices.Concat(r.Runs, other.Runs)
 	r.Replies = slices.Concat(r.Replies, other.Replies)
+	r.Drifted = slices.Concat(r.Drifted, other.Drifted)
+	r.Notes = slices.Concat(r.Notes, other.Notes)
 	r.Failed = r.Failed || other.Failed
 }
 

@@ -20,6 +20,8 @@ func (c *Core) Handle(ctx context.Context, event forge.Event) (Result, error) {
 		return c.Review(ctx, event.Number)
 	case forge.EventPush:
 		return c.handlePush(ctx, event.Branch, event.Commit)
+	case forge.EventTag:
+		return c.updateOwnEntry(ctx, nil)
 	case forge.EventMergeGroup:
 		return c.reviewQueued(ctx, event)
 	case forge.EventComment:

@@ -122,6 +122,9 @@ func (r *review) propose(ctx context.Context) (p *proposal, err error) {
 		return nil, err
 	}
 	p.report.Draft, p.report.Links = r.pr.Draft, r.repo.Links()
+	if r.pr.HeadBranch != mapBranch {
+		p.report.Dependents = r.view.dependents(ctx, r.Core)
+	}
 	return p, nil
 }
 

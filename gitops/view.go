@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/git"
 )
 
@@ -61,6 +62,8 @@ type view struct {
 	ledger   *ledger.Ledger
 	snapshot *ledger.Snapshot
 	tree     *tree
+	// users are the repository's dependents, once they have been looked up.
+	users *[]report.Dependent
 }
 
 // readDefaultBranch asks the forge once.

@@ -35,7 +35,7 @@ func (j *job) readActions(env variables) error {
 	if err != nil {
 		return err
 	}
-	j.repo, j.workspace = host.Repo(path), env.get("GITHUB_WORKSPACE")
+	j.host, j.repo, j.workspace = host, host.Repo(path), env.get("GITHUB_WORKSPACE")
 	j.actor = cmp.Or(env.get("GITHUB_TRIGGERING_ACTOR"), env.get("GITHUB_ACTOR"))
 	if run != "" {
 		j.url = j.repo.Links().Web + "/actions/runs/" + run

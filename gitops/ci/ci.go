@@ -69,6 +69,8 @@ func (j *job) run(ctx context.Context, env variables, out *console) (gitops.Resu
 		return gitops.Result{}, err
 	}
 	switch {
+	case j.trigger == bySchedule, strings.TrimPrefix(j.command, "tutti ") == "refresh":
+		return core.CatchUpAndRefresh(ctx)
 	case j.command != "":
 		return j.obey(ctx, core)
 	case j.trigger != byEvent:
@@ -82,7 +84,7 @@ func (j *job) config(env variables, mirror *gitops.Mirror, out *console) gitops.
 		return gitops.Runtime{Environ: env.forOperations(), Secrets: env.credentials()}, nil
 	}
 	cfg := gitops.Config{
-		Repo: j.repo, Mirror: mirror, Runtime: runtime, Observer: out, Logger: out.logger(),
+		Repo: j.repo, Host: j.host, Mirror: mirror, Runtime: runtime, Observer: out, Logger: out.logger(),
 		URL: j.url, Holder: cmp.Or(j.url, "a CI job"), Workspace: j.workspace,
 		SigningKey: []byte(env.get("TUTTI_SIGNING_KEY")),
 		Publish: func(_ context.Context, _ int, markdown string) string {

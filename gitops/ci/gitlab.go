@@ -26,7 +26,7 @@ func (j *job) readGitLab(env variables) error {
 	if err != nil {
 		return err
 	}
-	j.repo, j.workspace, j.actor = host.Repo(path), env.get("CI_PROJECT_DIR"), env.get("GITLAB_USER_LOGIN")
+	j.host, j.repo, j.workspace, j.actor = host, host.Repo(path), env.get("CI_PROJECT_DIR"), env.get("GITLAB_USER_LOGIN")
 	j.url = env.get("CI_JOB_URL")
 	j.event = forge.Event{Forge: forge.GitLab, Repo: path, Actor: j.actor, Commit: env.get("CI_COMMIT_SHA")}
 	switch source := env.get("CI_PIPELINE_SOURCE"); {

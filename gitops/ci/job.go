@@ -12,6 +12,7 @@ import (
 
 // job is what a CI system says about the job that we run in.
 type job struct {
+	host  forge.Host
 	repo  forge.Repo
 	token string
 	// trigger says what started the job, and event says more where that is an event.

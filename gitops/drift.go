@@ -1,0 +1,281 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// checkDrift checks the ensembles of a pass's branch whose settings ask for it.
+func (r *refresh) checkDrift(ctx context.Context, p *pass) error {
+	var errs []error
+	for _, e := range p.layout.entries {
+		if p.view.deploys(e) && p.view.of(e.Ensemble).Drift && ctx.Err() == nil {
+			errs = append(errs, r.excuse("the check of "+e.Name, r.checkUnderLease(ctx, p, e)))
+		}
+	}
+	if len(p.view.snapshot.Pending) > 0 {
+		_, err := p.view.ledger.Propose(ctx, r.repo)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// driftCheck is one ensemble's check.
+type driftCheck struct {
+	*pass
+	entry
+	lease *ledger.Lease
+	note  note
+	// issue has the number 0 unless the ensemble had drifted before.
+	issue forge.Issue
+}
+
+// uncheckedError says why an ensemble is not checked now.
+type uncheckedError string
+
+func (e uncheckedError) Error() string { return string(e) }
+
+func (r *refresh) checkUnderLease(ctx context.Context, p *pass, e entry) error {
+	lease, err := p.view.ledger.TryAcquire(ctx, e.Path)
+	if errors.As(err, new(*ledger.BusyError)) || errors.As(err, new(*ledger.ConflictError)) {
+		r.note("%s is not checked: %v", e.Name, err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d := &driftCheck{pass: p, entry: e, lease: lease}
+	drifted, err := d.run(ctx)
+	if reason, ok := errors.AsType[uncheckedError](err); ok {
+		r.note("%s is not checked: %s", e.Name, reason)
+		err = nil
+	}
+	if drifted {
+		r.result.Drifted = append(r.result.Drifted, e.Name)
+	}
+	saving, cancel := lasting(ctx)
+	defer cancel()
+	return errors.Join(err, lease.Release(saving, lease.Cursor()), p.refresh(saving))
+}
+
+func (d *driftCheck) run(ctx context.Context) (drifted bool, err error) {
+	if err := d.refresh(ctx); err != nil {
+		return false, err
+	}
+	d.note = d.noteOf(d.Path)
+	allowed, err := d.admit(ctx)
+	if err != nil {
+		return false, err
+	}
+	if d.issue, err = d.findIssue(ctx); err != nil {
+		return false, err
+	}
+	result, err := d.execute(ctx, allowed)
+	if err != nil {
+		return false, err
+	}
+	findings := d.findings(result)
+	if err := d.commitChange(ctx, result); err != nil {
+		return len(findings) > 0, err
+	}
+	return len(findings) > 0, d.keepIssue(ctx, findings)
+}
+
+// admit returns the tasks that may run. A check runs code with the deploy's
+// secrets, so it must be the code that was deployed.
+func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
+	settings, survey := d.view.of(d.Ensemble, d.note.Deployed.ensemble()), d.view.tree.survey(ctx, d.entry)
+	deployed, err := d.mirror.git.Tree(d.note.Deployed.Commit)
+	if reason, frozen := gate.Frozen(settings.Limits, time.Now()); frozen {
+		return nil, uncheckedError(reason)
+	}
+	switch {
+	case survey.python:
+		return nil, uncheckedError("it needs Python")
+	case err != nil:
+		return nil, uncheckedError("it has not been deployed")
+	case d.layout.specDigest(deployed, survey.inputs) != d.layout.specDigest(d.view.tree.files, survey.inputs):
+		return nil, uncheckedError("it has changes that are not deployed")
+	}
+	t, err := d.source().open(d.view.snapshot.Tree)
+	if err != nil {
+		return nil, err
+	}
+	ensemble, err := t.load(ctx, d.Path)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := ensemble.Plan(ctx, plan.Options{Workflow: plan.Check}, engine.Context{})
+	if err != nil {
+		return nil, err
+	}
+	if !sameCommits(packages.Pins(ensemble.Manifest().Packages()), d.note.Deployed.Packages) {
+		return nil, uncheckedError("its packages are not those that were deployed")
+	}
+	if reasons := gate.Forbidden(gateTasks(planned), settings.Limits); len(reasons) > 0 {
+		return nil, uncheckedError(reasons[0])
+	}
+	allowed := map[plan.TaskID]bool{}
+	for _, task := range planned.Tasks {
+		allowed[task.TaskID] = true
+	}
+	return allowed, nil
+}
+
+func sameCommits(pins, deployed map[string]string) bool {
+	return subset(slices.Collect(maps.Values(pins)), slices.Collect(maps.Values(deployed)))
+}
+
+func (d *driftCheck) source() *source { return d.view.tree.source.pinned(d.note.Deployed.Packages) }
+
+func (d *driftCheck) execute(ctx context.Context, allowed map[plan.TaskID]bool) (*job.Result, error) {
+	if len(allowed) == 0 {
+		return &job.Result{}, nil
+	}
+	co, err := d.checkOut(ctx, checkoutSpec{
+		entry: d.entry, source: d.source(), runtime: d.cfg.Runtime, local: true,
+		fill: func(dir string) error { _, err := d.view.snapshot.Checkout(ctx, dir); return err },
+	})
+	defer d.remove(co)
+	if err != nil {
+		return nil, err
+	}
+	if unseen := co.ensemble.Manifest().Unreviewed(ctx); len(unseen) > 0 {
+		return nil, uncheckedError(unseen[0].Pos.String() + ": " + unseen[0].Summary)
+	}
+	unlock, err := d.lockOutUnfurl(ctx, co, d.entry)
+	if err != nil {
+		return nil, uncheckedError(err.Error())
+	}
+	defer unlock()
+	settings, running := d.view.of(d.Ensemble), d.lease.Context()
+	if settings.Timeout > 0 {
+		var cancel context.CancelFunc
+		running, cancel = context.WithTimeoutCause(running, settings.Timeout, uncheckedError("it took longer than its timeout"))
+		defer cancel()
+	}
+	result, err := co.ensemble.Run(co.confine(running), engine.RunConfig{
+		Options: plan.Options{Workflow: plan.Check}, Parallel: settings.Parallel, TaskTimeout: settings.TaskTimeout,
+		Journal: noJournal{}, Masker: d.secrets, RequireVault: true, Allow: func(id plan.TaskID) bool { return allowed[id] },
+	})
+	if errors.Is(context.Cause(running), ledger.ErrCancelled) {
+		return nil, uncheckedError("it was cancelled")
+	}
+	return result, cmp.Or(context.Cause(running), err) // a check that was cut off says nothing
+}
+
+// noJournal keeps nothing: a check changes nothing in the world, so one that
+// dies is simply made again.
+type noJournal struct{}
+
+func (noJournal) Begin(context.Context, *state.Journal) error             { return nil }
+func (noJournal) Start(context.Context, state.Start, []state.Start) error { return nil }
+func (noJournal) Finish(state.Step) error                                 { return nil }
+
+// findings returns the checks that did not find their instance well. One that
+// is absent counts only if it was there before.
+func (d *driftCheck) findings(result *job.Result) []report.Task {
+	live := d.mirror.ensembleFile(d.view.tree.files, d.Path).live
+	var findings []report.Task
+	for _, t := range result.Tasks {
+		name, _, _ := strings.Cut(t.Instance, ":")
+		missing := t.Status == state.Absent || t.Status == state.Pending
+		well := t.Status == state.OK && t.Outcome == job.Succeeded || t.Outcome == job.Skipped
+		if well || missing && d.issue.Number == 0 && !slices.Contains(live, name) {
+			continue
+		}
+		finding := report.Task{Name: t.Instance, Status: string(t.Status)}
+		if t.Outcome != job.Succeeded && (t.Status == state.OK || t.Status == "") {
+			finding.Status = "its check did not succeed"
+		}
+		lines := strings.Split(strings.TrimSpace(t.Output+"\n"+t.Error), "\n")
+		finding.Output = d.secrets.Mask(strings.Join(last(lines, failureLines), "\n"))
+		findings = append(findings, finding)
+	}
+	slices.SortFunc(findings, func(a, b report.Task) int { return cmp.Compare(a.Name, b.Name) })
+	return findings
+}
+
+// commitChange commits the job's state, unless its status says nothing new.
+func (d *driftCheck) commitChange(ctx context.Context, result *job.Result) error {
+	i := slices.IndexFunc(result.Files, func(f state.File) bool { return f.Path == d.Path })
+	if i < 0 {
+		return nil
+	}
+	old, _ := d.view.tree.files.ReadFile(d.Path) // it has been loaded
+	if !statusChanged(readState(d.Path, old), readState(d.Path, result.Files[i].Data)) {
+		return nil
+	}
+	saving, cancel := lasting(ctx)
+	defer cancel()
+	d.note.sawState(splitEnsembleFile(d.Path, result.Files[i].Data))
+	cursor := d.lease.Cursor()
+	cursor.Note = d.note.encode()
+	message := fmt.Sprintf("Record check %s of %s\n\n%s, from commit %s.\n", result.ID, strings.Join(strings.Fields(d.Name), " "), result.Counts, d.view.snapshot.Tip)
+	_, err := d.lease.CommitBack(saving, ledger.Result{From: d.view.snapshot, Files: result.Files, Message: message, Cursor: &cursor})
+	return err
+}
+
+// readState returns what an ensemble's file records; one that cannot be read records nothing.
+func readState(name string, data []byte) *state.State {
+	if root, err := yamldoc.Parse(name, data, nil); err == nil {
+		if recorded, err := state.Read(root); err == nil {
+			return recorded
+		}
+	}
+	return &state.State{Status: &state.Topology{}}
+}
+
+func statusChanged(before, after *state.State) bool {
+	return slices.ContainsFunc(state.Diff(before.Status, after.Status), func(e state.Edit) bool {
+		key := path.Ext("." + e.Key)
+		return key != ".lastStateChange" && key != ".lastConfigChange"
+	})
+}
+
+func (d *driftCheck) marker() report.Marker {
+	return report.Marker{Kind: report.KindDrift, Data: digestOf(d.branch, d.Path)[:16]}
+}
+
+func (d *driftCheck) findIssue(ctx context.Context) (forge.Issue, error) {
+	issues, err := d.repo.OpenIssues(ctx)
+	if err != nil {
+		return forge.Issue{}, fmt.Errorf("list the open issues: %w", err)
+	}
+	if i := slices.IndexFunc(issues, func(i forge.Issue) bool { return report.MarkerOf(i.Body) == d.marker() }); i >= 0 {
+		return issues[i], nil
+	}
+	return forge.Issue{}, nil
+}
+
+// keepIssue keeps one issue open for as long as there are findings.
+func (d *driftCheck) keepIssue(ctx context.Context, findings []report.Task) (err error) {
+	drift := report.Drift{Name: d.Name, Environment: d.Environment, Findings: findings}
+	body := drift.Markdown(report.Page{Limit: d.repo.CommentLimit(), Marker: d.marker()})
+	switch open := d.issue.Number != 0; {
+	case len(findings) == 0 && open:
+		err = d.repo.CloseIssue(ctx, d.issue.Number)
+	case len(findings) > 0 && !open:
+		_, err = d.repo.CreateIssue(ctx, drift.Title(), body)
+	case open && !sameText(d.issue.Body, body):
+		err = d.repo.EditIssue(ctx, d.issue.Number, drift.Title(), body)
+	}
+	return err
+}

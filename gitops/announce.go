@@ -52,8 +52,8 @@ func (p *pass) announce(ctx context.Context) error {
 // have left in the ledger.
 func (p *pass) unreported() []account {
 	var accounts []account
-	for _, run := range p.result.Runs {
-		if a, ok := p.made[run.ID]; ok && !a.Reported {
+	for _, id := range p.order {
+		if a := p.made[id]; !a.Reported {
 			accounts = append(accounts, a)
 		}
 	}
@@ -136,8 +136,8 @@ func (p *pass) commentOnMerged(ctx context.Context, number int, accounts []accou
 // standing returns each ensemble's latest result that concerns a commit.
 func (p *pass) standing(commit string) []report.Result {
 	results := map[string]report.Result{}
-	for _, run := range p.result.Runs {
-		if a := p.made[run.ID]; slices.Contains(a.Commits, commit) {
+	for _, id := range p.order {
+		if a := p.made[id]; slices.Contains(a.Commits, commit) {
 			results[a.Result.Name] = a.Result
 		}
 	}

@@ -74,12 +74,15 @@ func (co *checkout) confine(ctx context.Context) context.Context {
 // lockOutUnfurl takes Unfurl's own locks, which keep out someone who runs it by
 // hand. The caller holds the lease.
 func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e entry) (unlock func(), err error) {
-	warn := func(err error) { c.log.Warn("trouble with Unfurl's lock", "ensemble", e.Name, "error", err) }
-	cfg := unfurllock.Config{Root: co.dir, Ensemble: e.Path, Environment: e.Environment, Login: c.remote, Leased: true, Warn: warn}
-	if manifest := co.ensemble.Manifest(); manifest != nil {
-		cfg.Settings, cfg.URI = manifest.Environment.Raw.Get("lfs_lock"), manifest.URI
+	if len(co.ensemble.Python()) > 0 {
+		return func() {}, nil // the unfurl command takes them itself
 	}
-	lock, err := unfurllock.Acquire(ctx, cfg)
+	warn := func(err error) { c.log.Warn("trouble with Unfurl's lock", "ensemble", e.Name, "error", err) }
+	manifest := co.ensemble.Manifest()
+	lock, err := unfurllock.Acquire(ctx, unfurllock.Config{
+		Root: co.dir, Ensemble: e.Path, Environment: e.Environment, URI: manifest.URI,
+		Settings: manifest.Environment.Raw.Get("lfs_lock"), Login: c.remote, Leased: true, Warn: warn,
+	})
 	if err != nil {
 		return nil, err
 	}

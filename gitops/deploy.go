@@ -50,8 +50,9 @@ type pass struct {
 	history *history
 	// seen has the version of each ensemble that this pass has dealt with.
 	seen map[string]string
-	// made has the accounts that this pass has made, whole, by id.
+	// made has the accounts that this pass has made, whole, by id, and order their ids.
 	made   map[string]account
+	order  []string
 	result Result
 }
 

@@ -44,6 +44,8 @@ type deployment struct {
 	run     Run
 	// ran means that a job was started, or at least tried.
 	ran bool
+	// unlanded means that its state is still in the lease, for a later turn to land.
+	unlanded bool
 }
 
 // deploy takes an ensemble's lease, does what is then still due, and releases it.
@@ -129,7 +131,7 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 	d.tip, d.inputs, d.survey = d.view.snapshot.Tip, d.fingerprint(ctx, d.entry), d.view.tree.survey(ctx, d.entry)
 	d.seen[d.Path] = d.inputs
 	d.settings = d.view.of(d.Ensemble, d.note.Deployed.ensemble())
-	d.run = Run{ID: strings.ToLower(rand.Text()[:10]), Branch: d.branch, Result: report.Result{Name: d.Name, Environment: d.Environment, Commit: d.tip}}
+	d.run = Run{ID: newID(), Branch: d.branch, Result: report.Result{Name: d.Name, Environment: d.Environment, Commit: d.tip}}
 	d.asked = d.request.take(d.entry, &d.note)
 	d.noteRecovery()
 	return d.asked || d.due(ctx, d.entry, d.note), nil
@@ -145,6 +147,8 @@ func (d *deployment) overtaken(ctx context.Context, e entry) bool {
 	now := d.fingerprint(ctx, e)
 	return now != d.seen[e.Path] && now != d.noteOf(e.Path).Inputs
 }
+
+func newID() string { return strings.ToLower(rand.Text()[:10]) }
 
 // inheritNote lets an ensemble that has moved carry on from its old cursor.
 func (d *deployment) inheritNote() {
@@ -168,16 +172,20 @@ func (d *deployment) inheritNote() {
 
 // noteRecovery records what the ledger has landed for a runner that died.
 func (d *deployment) noteRecovery() {
-	recovered := d.lease.Recovered
-	if recovered == nil {
-		return
-	}
+	recovered := cmp.Or(d.lease.Recovered, &ledger.Recovery{})
 	landed := report.State{Commit: recovered.Landing.Commit, Branch: recovered.Landing.Branch}
-	if recovered.Ended && !d.note.Open && len(d.note.Accounts) > 0 {
-		d.note.Accounts[len(d.note.Accounts)-1].Result.State = landed
+	if ended := d.note.Running; ended.Result.Outcome != "" && (recovered.Ended || ended.ID != d.note.latest().ID) {
+		ended.ID, ended.Result.State = newID(), landed
+		d.note.Running = account{}
+		d.note.addAccount(ended)
+		d.made[ended.ID] = ended
+		d.order = append(d.order, ended.ID)
 		return
 	}
-	d.run.Result.State = landed
+	if d.lease.Recovered == nil {
+		return
+	}
+	d.note.Open, d.run.Result.State = true, landed
 	d.run.Result.Reasons = []string{fmt.Sprintf("The runner of job %s died, or could not save it. What had finished is recorded now.", recovered.Job)}
 }
 
@@ -270,8 +278,11 @@ func (d *deployment) fail(err error) {
 // conclude records the outcome for the caller, the observer and the ledger.
 func (d *deployment) conclude(ctx context.Context) ledger.Cursor {
 	a := d.account()
+	if errors.Is(context.Cause(d.lease.Context()), ledger.ErrLost) {
+		a.Commits = nil // their status is for the new holder to set
+	}
 	if d.ran || d.asked || !a.repeats(d.note.latest()) {
-		d.made[a.ID] = a
+		d.made[a.ID], d.order = a, append(d.order, a.ID)
 		d.result.Runs = append(d.result.Runs, d.run)
 		// What was waiting before tutti came is no fault of an unrelated merge.
 		concernsCall := d.ran || d.asked || d.note.Version > 0 || len(a.PullRequests) > 0
@@ -294,11 +305,14 @@ func (d *deployment) cursor(news *account) ledger.Cursor {
 	if !n.Open {
 		n.Release = release{}
 	}
-	if outcome.Settled() {
+	if outcome.Settled() || d.unlanded && d.note.Running.Result.Outcome.Settled() {
 		n.Deployed, n.Accepted = d.version(), version{}
 	}
 	if news != nil {
 		n.addAccount(*news)
+		if !d.unlanded {
+			n.Running = account{}
+		}
 	}
 	return ledger.Cursor{Planned: d.tip, Deployed: n.Deployed.Commit, Outcome: string(outcome), Note: n.encode()}
 }
@@ -314,6 +328,7 @@ func (d *deployment) account() account {
 	for _, c := range d.changes {
 		a.Commits = addNew(a.Commits, c.commit)
 	}
+	a.Commits, a.PullRequests = addNew(a.Commits, d.note.Running.Commits...), addNew(a.PullRequests, d.note.Running.PullRequests...)
 	if earlier := d.note.latest(); !earlier.Result.Outcome.Settled() {
 		a.Commits, a.PullRequests = addNew(a.Commits, earlier.Commits...), addNew(a.PullRequests, earlier.PullRequests...)
 	}

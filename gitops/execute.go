@@ -38,7 +38,8 @@ func (d *deployment) execute(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	d.note.Accepted = d.version()
+	concerned := d.account()
+	d.note.Accepted, d.note.Running = d.version(), account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
 	if err := d.lease.Save(ctx, d.cursor(nil)); err != nil {
 		return fmt.Errorf("note the job in the lease: %w", err)
 	}
@@ -178,9 +179,10 @@ func (d *deployment) commitBack(ctx context.Context, from *ledger.Snapshot, resu
 	saving, cancel := lasting(ctx)
 	defer cancel()
 	a := d.account()
-	cursor := d.cursor(&a)
+	d.note.Running = a
+	cursor := d.cursor(nil)
 	landing, err := d.lease.CommitBack(saving, ledger.Result{From: from, Files: result.Files, Message: d.commitMessage(result), Cursor: &cursor})
-	if err != nil {
+	if d.unlanded = err != nil; d.unlanded {
 		return fmt.Errorf("the job has run, but its state is not on %s yet: %w", d.branch, err)
 	}
 	if landing.Commit != "" {

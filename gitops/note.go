@@ -31,6 +31,9 @@ type note struct {
 	Release  release `json:"release,omitzero"`
 	// Commands are the ids of the last few commands that were obeyed.
 	Commands []string `json:"commands,omitempty"`
+	// Running says whom the job in progress concerns, in case its runner dies.
+	// Once that job has ended with its state unlanded, it has its result too.
+	Running account `json:"running,omitzero"`
 	// Accounts ends with the latest; any before it have yet to be reported.
 	Accounts []account `json:"accounts,omitempty"`
 }
@@ -62,7 +65,7 @@ type release struct {
 // account is an outcome, and whom to tell.
 type account struct {
 	ID           string        `json:"id"`
-	Result       report.Result `json:"result"`
+	Result       report.Result `json:"result,omitzero"`
 	Commits      []string      `json:"commits,omitempty"`
 	PullRequests []int         `json:"pullRequests,omitempty"`
 	Reported     bool          `json:"reported,omitempty"`
@@ -93,6 +96,7 @@ func (n note) encode() []byte {
 	for i, a := range n.Accounts {
 		n.Accounts[i].Result = a.stored()
 	}
+	n.Running.Result = n.Running.stored()
 	data, _ := json.Marshal(n) // it holds nothing but plain data
 	return data
 }

@@ -239,7 +239,9 @@ func sameSpec(ctx context.Context, planned *plan.Plan, previous *engine.Ensemble
 
 // alreadyWaiting returns the instances whose tasks the base would run as well.
 func alreadyWaiting(ctx context.Context, planned *plan.Plan, previous *engine.Ensemble, settings config.Settings) []string {
-	unchanged := func(t plan.Task) bool { return !t.OnUnknown && t.Fingerprint == t.OldFingerprint }
+	unchanged := func(t plan.Task) bool {
+		return !t.OnUnknown && cmp.Or(t.OldFingerprint, t.Fingerprint) == t.Fingerprint
+	}
 	if previous == nil || !slices.ContainsFunc(planned.Tasks, unchanged) {
 		return nil
 	}

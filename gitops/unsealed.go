@@ -35,7 +35,9 @@ func (r *review) trusted(ctx context.Context) (bool, error) {
 func (r *review) checkOutProposal(ctx context.Context, p *proposal, spec checkoutSpec) (*checkout, error) {
 	spec.source = p.source
 	spec.fill = func(dir string) error {
-		commit, err := r.mirror.git.CreateCommit(git.NewCommit{Tree: p.merged.files, Parents: []string{p.baseCommit, p.head}, Message: "Merge for a plan"})
+		commit, err := r.mirror.git.CreateCommit(git.NewCommit{
+			Tree: p.merged.files, Parents: []string{p.baseCommit, p.head}, Message: "Merge for a plan", Author: git.DefaultAuthor,
+		})
 		if err != nil {
 			return err
 		}

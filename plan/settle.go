@@ -148,7 +148,8 @@ func (s *Schedule) setting(step *Step, reason string) configurator.Setting {
 // pending reports whether a task that comes before reader may set a member.
 func (s *Schedule) pending(reader *Step, i *topology.Instance, name string) (value.Wait, bool) {
 	if path := i.Topology().Manifest.Path; i.Topology() != s.in.Topology {
-		isAttribute := i.Template != nil && i.Template.Attributes.Has(name) && !i.Template.Properties.Has(name) || i.HasStored(name)
+		// A result can set an attribute that no type declares.
+		isAttribute := i.Template != nil && !i.Template.Properties.Has(name) || i.HasStored(name)
 		return value.Wait{Kind: value.WaitAttribute, Name: path + " is deployed"}, isAttribute && slices.Contains(s.in.Pending, path)
 	}
 	s.wake(s.byNode[i.Owner()])

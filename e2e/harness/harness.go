@@ -85,7 +85,7 @@ func (s *Scene) ExpectComments(number int, kind report.Kind, n int, texts ...str
 	s.T.Helper()
 	var bodies []string
 	for _, c := range s.Comments(number) {
-		if c.Author == s.Forge.Bot && report.MarkerOf(c.Body).Kind == kind {
+		if (c.Author == s.Forge.Bot || c.Author == forgetest.ActionsBot) && report.MarkerOf(c.Body).Kind == kind {
 			bodies = append(bodies, c.Body)
 		}
 	}

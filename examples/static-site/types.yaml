@@ -24,11 +24,6 @@ node_types:
           configure:
             implementation: Shell
             inputs:
-              command: |
-                cd "${SITE_DIR:?}" && rm -f replica-*.html &&
-                printf '<h1>%s</h1>' {{ SELF.title | quote }} > index.html &&
-                for n in $(seq {{ SELF.replicas }}); do
-                  echo "<p>This is replica $n.</p>" > "replica-$n.html";
-                  echo "<li><a href=replica-$n.html>Replica $n</a>" >> index.html;
-                done
+              command: sh publish.sh {{ SELF.title | quote }} {{ SELF.replicas }}
+              cwd: {eval: {get_dir: src}}
           delete: cd "${SITE_DIR:?}" && rm -f index.html replica-*.html

@@ -12,12 +12,13 @@ const mermaid = "mermaid"
 
 // A larger graph is unreadable, or more than Mermaid will draw.
 const (
-	maxGraphNodes = 60
-	maxGraphEdges = 200
+	maxSingleTasks = 12
+	maxGraphNodes  = 60
+	maxGraphEdges  = 200
 )
 
-// orderGraph draws which tasks wait for which. Tasks that follow one another on
-// one instance share a box. It returns "" if there is no order worth drawing.
+// orderGraph draws which tasks wait for which. In a large plan, tasks that
+// follow one another on one instance share a box. It returns "" if there is no order worth drawing.
 func orderGraph(tasks []plan.Task) string {
 	var labels, edges []string
 	box, drawn := map[int]int{}, map[string]bool{}
@@ -26,7 +27,7 @@ func orderGraph(tasks []plan.Task) string {
 		if t.OnUnknown {
 			continue
 		}
-		if last >= 0 && tasks[last].Instance == t.Instance {
+		if last >= 0 && len(tasks) > maxSingleTasks && tasks[last].Instance == t.Instance {
 			labels[len(labels)-1] += ", " + t.Operation
 		} else {
 			labels = append(labels, t.Instance+": "+t.Operation)

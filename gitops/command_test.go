@@ -1,0 +1,79 @@
+package gitops_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+func TestParseCommand(t *testing.T) {
+	for text, want := range map[string]gitops.Command{
+		"tutti help": {Verb: gitops.VerbHelp},
+		" Tutti plan --live \"my app\"\r\nthanks": {Verb: gitops.VerbPlan, Live: true, Ensembles: []string{"my app"}},
+		"tutti apply `7C1E9A40B2D3` --prune db":   {Verb: gitops.VerbApply, Prune: true, Digests: []string{"7c1e9a40b2d3"}, Ensembles: []string{"db"}},
+	} {
+		got, err := gitops.ParseCommand(text)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%q: %v (-want +got):\n%s", text, err, diff)
+		}
+	}
+	for text, want := range map[string]string{
+		"": "does not start", "tutti": "does not start", "tuttifrutti apply": "does not start", "> tutti apply": "does not start", "try\ntutti apply": "does not start",
+		"tutti aply": `did you mean "apply"`, "tutti plan --prune": `no option "--prune"`,
+	} {
+		if _, err := gitops.ParseCommand(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestCommandsAreAnsweredOnce(t *testing.T) {
+	w := newWorld(t)
+	number := w.reviewed("app", ensemble("app", web(1)))
+	for i, tt := range []struct{ user, text, answer string }{
+		{forgetest.Author, "tutti help", "tutti unlock"},
+		{forgetest.Author, "tutti destroy", "no command"},
+		{forgetest.Author, "tutti plan", "Nothing has changed"},
+		{forgetest.Author, "tutti plan ap", `"app"`},
+		{forgetest.Author, "tutti plan --live", "live plans are off"},
+		{forgetest.Author, "tutti cancel", "nothing to cancel"},
+		{forgetest.Author, "tutti unlock", "nothing to unlock"},
+		{forgetest.Reader, "tutti plan", "write access"},
+	} {
+		event := w.commentEvent(tt.user, number, tt.text)
+		w.handle(event)
+		w.handle(event)
+		reply := w.expectComment(number, report.KindReply, i+1, tt.answer)
+		w.handle(forge.Event{Kind: forge.EventComment, Number: number, Actor: w.forge.Bot, Text: reply})
+	}
+	w.say(forgetest.Reader, number, "tutti apply")
+	w.expectComment(number, report.KindReply, 8)
+	w.expectPlan(number, forge.Success)
+	w.trace.Expect()
+}
+
+func TestLivePlanRunsOnlyDryRuns(t *testing.T) {
+	w := newWorld(t, settings("live_plans: true\n"), ensemble("app", web(1)))
+	number := w.reviewed("dry", files{"app/nodes.yaml": nodes("app", web(2))["app/nodes.yaml"] + `sync:
+  type: tosca.nodes.Root
+  interfaces:
+    Standard:
+      operations:
+        configure:
+          implementation: Shell
+          inputs: {command: "echo would sync %dryrun% | tee -a $TRACE", dryrun: nothing}
+`})
+	tip := w.Tip("main")
+	w.say(forgetest.Author, number, "tutti plan --live")
+	w.expectComment(number, report.KindReply, 1, "Live plan", "would sync nothing")
+	w.trace.Expect("would sync nothing")
+	if w.Tip("main") != tip {
+		t.Error("a live plan committed")
+	}
+}

@@ -1,0 +1,411 @@
+package gitops_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/proc"
+)
+
+func TestEveryMergeMethodDeploysOnce(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		w := worldOn(t, f)
+		for i, method := range []forge.MergeMethod{forge.MergeCommit, forge.Squash, forge.Rebase} {
+			name := string(method)
+			w.Push(name, ensemble(name, node{Name: name, Replicas: 1}))
+			w.Push(name, files{"notes/" + name: "a last commit that touches no ensemble"})
+			number := w.Open(forgetest.Pull{Branch: name})
+			w.review(number)
+			merged := w.Merge(number, method)
+			w.DeleteBranch(name)
+			w.cfg.Mirror = w.newMirror()
+
+			w.pushed()
+			w.trace.Expect(name + " 1")
+			w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+			state := w.Tip("main")
+			w.expectComment(number, report.KindDeploy, 1, "Deployed", name+" configure", state[:7])
+
+			w.pushed()
+			w.handle(forge.Event{Kind: forge.EventPullRequest, Action: forge.ActionMerged, Number: number})
+			w.review(number)
+			w.trace.Expect()
+			w.expectComment(number, report.KindDeploy, 1)
+			w.expectStatus(state, gitops.StatusDeploy, "")
+			if w.Tip("main") != state || len(w.finished) != i+1 {
+				t.Fatalf("repeated events did something: %q", w.Log("main"))
+			}
+		}
+	})
+}
+
+func TestIndependentMergesPassTogether(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1")
+	numbers := []int{w.reviewed("db", nodes("app", db(2), web(1))), w.reviewed("web", nodes("app", db(1), web(2))), w.reviewed("docs", files{"README.md": "x"})}
+	var merged []string
+	for _, number := range numbers {
+		merged = append(merged, w.Merge(number, forge.Squash))
+	}
+	_, err := w.core().CatchUp(t.Context())
+	w.must(err)
+	w.trace.Expect("db 2", "web 2")
+	for _, commit := range merged {
+		w.expectStatus(commit, gitops.StatusDeploy, forge.Success)
+	}
+	w.expectComment(numbers[0], report.KindDeploy, 1, "2 tasks")
+}
+
+func TestChangesNobodySawTogetherAreHeld(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", web(1)), "web 1")
+	scale := w.reviewed("scale", nodes("app", web(2)))
+	retype := w.reviewed("retype", files{"types.yaml": strings.Replace(w.Files("main")["types.yaml"], "out of order", "broken", 1)})
+	w.Merge(scale, forge.MergeCommit)
+	merged := w.Merge(retype, forge.MergeCommit)
+	for range 2 {
+		if !w.pushed().Failed {
+			t.Error("a hold is no failure")
+		}
+	}
+	digest := w.heldDigest()
+	w.expectComment(retype, report.KindDeploy, 1, "nobody saw these changes together", "+     replicas: 2", "tutti apply "+digest)
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+
+	w.say(forgetest.Author, retype, "tutti apply")
+	w.say(forgetest.Reader, retype, "tutti apply "+digest)
+	w.expectComment(retype, report.KindReply, 1, "write access")
+	w.say(forgetest.Author, retype, "tutti apply 0123456789ab")
+	w.expectComment(retype, report.KindReply, 2, "No plan of the tip", digest)
+	w.trace.Expect()
+
+	w.say(forgetest.Reviewer, retype, "tutti apply `"+digest+"`")
+	w.trace.Expect("web 2")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	if people := w.expectOutcome(report.Deployed).People; !slices.Equal(people.Released, []string{forgetest.Reviewer}) || !slices.Equal(people.Proposed, []string{forgetest.Author}) {
+		t.Errorf("the people are %+v", people)
+	}
+}
+
+func TestDirectPushes(t *testing.T) {
+	w := newWorld(t, settings("prune: true\n"))
+	w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1")
+	pushed := w.Push("main", nodes("app", web(1)))
+	w.pushed()
+	w.trace.Expect()
+	if status := w.Status(pushed, gitops.StatusDeploy); status.State != forge.Failure || !strings.Contains(status.Description, w.heldDigest()) {
+		t.Errorf("the status is %+v", status)
+	}
+	w.Push("main", settings("prune: true\ndirect_pushes: true\n"))
+	w.pushed()
+	w.trace.Expect("delete db")
+	w.expectStatus(pushed, gitops.StatusDeploy, forge.Success)
+}
+
+func TestFailureIsRecordedAndRetriedOnlyWhenAsked(t *testing.T) {
+	w := newWorld(t)
+	mend := w.trace.Break("web")
+	number := w.reviewed("app", ensemble("app", db(1), node{Name: "web", Replicas: 1, Needs: "db"}, node{Name: "dns", Replicas: 1, Needs: "web"}))
+	merged := w.Merge(number, forge.MergeCommit)
+	if !w.pushed().Failed {
+		t.Error("the deploy did not fail")
+	}
+	w.trace.Expect("db 1")
+	w.expectComment(number, report.KindDeploy, 1, "1 failed", "web is out of order", w.Tip("main")[:7])
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+
+	retry := w.commentEvent(forgetest.Author, number, "tutti apply")
+	w.handle(retry)
+	mend()
+	w.handle(retry) // delivered again
+	if w.pushed().Failed {
+		t.Error("the event of our own commit failed")
+	}
+	w.trace.Expect()
+
+	w.say(forgetest.Author, number, "tutti apply")
+	w.trace.Expect("web 1", "dns 1")
+	w.expectComment(number, report.KindDeploy, 3, "Deployed")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+}
+
+func TestOrderBetweenEnsembles(t *testing.T) {
+	w := newWorld(t, settings("ensembles:\n  a-production: {after: [staging]}\n"))
+	mend := w.trace.Break("db")
+	number := w.reviewed("both", ensemble("a-production", web(9)), ensemble("staging", db(1)))
+	w.expectPlan(number, forge.Success, "It waits for `staging`")
+	merged := w.Merge(number, forge.MergeCommit)
+	w.pushed()
+	w.expectComment(number, report.KindDeploy, 1, "1 failed, 1 blocked")
+	w.trace.Expect()
+	mend()
+	w.say(forgetest.Author, number, "tutti apply staging")
+	w.trace.Expect("db 1", "web 9")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+}
+
+func TestAReaderSeesItsExternalsNewOutput(t *testing.T) {
+	w := newWorld(t)
+	network := func(cidr string) files {
+		return files{"network/nodes.yaml": `subnet:
+  type: tosca.nodes.Root
+  interfaces:
+    Standard:
+      operations:
+        configure:
+          implementation: Shell
+          inputs:
+            command: echo ` + cidr + ` | tee -a $TRACE
+            resultTemplate: {attributes: {range: "{{ stdout | trim }}"}}
+`}
+	}
+	project := files{"unfurl.yaml": `apiVersion: unfurl/v1.0.0
+kind: Project
+environments:
+  apps:
+    external:
+      net: {manifest: {file: network/ensemble.yaml}, instance: subnet}
+ensembles:
+  - {file: app/ensemble.yaml, environment: apps}
+  - {file: network/ensemble.yaml}
+`, "app/nodes.yaml": `server:
+  type: Service
+  properties:
+    id: {eval: {external: net}, select: range}
+`}
+	w.ship("start", join(ensemble("network"), ensemble("app"), network("10.1"), project), "10.1", "10.1 1")
+	number := w.ship("move", network("10.2"), "10.2", "10.2 1")
+	w.expectPlan(number, forge.Success, "It waits for `network`", "known after")
+}
+
+func TestApprovalsCountOnlyForThePlanTheySaw(t *testing.T) {
+	w := newWorld(t, settings("approvals: 0\ndirect_pushes: true\n"))
+	w.cfg.Policy = config.Policy{Rules: []config.Rule{{Limits: config.Limits{Approvals: 1}}}}
+	kept := w.reviewed("kept", ensemble("app", web(1)))
+	w.As(forgetest.Reviewer).Approve(kept)
+	w.Push("kept", files{"README.md": "the digest stays"})
+	w.review(kept)
+	w.Merge(kept, forge.MergeCommit)
+	w.pushed()
+	w.trace.Expect("web 1")
+
+	lost := w.reviewed("lost", nodes("app", web(2)))
+	w.As(forgetest.Reviewer).Approve(lost)
+	w.Push("lost", nodes("app", web(3)))
+	w.review(lost)
+	w.As(forgetest.Reader).Approve(lost)
+	w.Merge(lost, forge.MergeCommit)
+	w.pushed()
+	w.expectComment(lost, report.KindDeploy, 1, "0 of 1 approvals")
+	w.say(forgetest.Author, lost, "tutti apply "+w.heldDigest())
+	w.trace.Expect()
+	w.say(forgetest.Reviewer, lost, "tutti apply "+w.heldDigest())
+	w.trace.Expect("web 3")
+
+	w.Push("main", nodes("app", web(4)))
+	w.pushed()
+	w.expectOutcome(report.Held)
+}
+
+func TestManualDeployAndFreeze(t *testing.T) {
+	w := newWorld(t, settings("manual: true\n"))
+	w.cfg.Policy = config.Policy{Rules: []config.Rule{{Limits: config.Limits{Freeze: []config.Window{{From: "2000-01-01", To: "2999-01-01"}}}}}}
+	number := w.reviewed("app", ensemble("app", web(1)))
+	w.say(forgetest.Author, number, "tutti apply")
+	w.expectComment(number, report.KindReply, 1, "not merged")
+	merged := w.Merge(number, forge.MergeCommit)
+	if w.pushed().Failed {
+		t.Error("waiting is a failure")
+	}
+	w.expectOutcome(report.Waiting)
+	w.say(forgetest.Author, number, "tutti apply")
+	w.expectOutcome(report.Frozen)
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Pending)
+	w.trace.Expect()
+
+	w.cfg.Policy = config.Policy{}
+	w.pushed()
+	w.trace.Expect("web 1")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+}
+
+func TestDeletionsWaitForPrune(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1")
+	number := w.ship("drop", nodes("app", web(1)))
+	w.expectPlan(number, forge.Success, "`db`", "tutti apply --prune")
+	w.ship("later", nodes("app", web(2)), "web 2")
+	w.say(forgetest.Author, number, "tutti apply --prune")
+	w.trace.Expect("delete db")
+}
+
+func TestHandEditsDeployOnlyThroughAReview(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", web(1)), "web 1")
+	edit := func() files {
+		text := w.Files("main")["app/ensemble.yaml"]
+		before, instances, _ := strings.Cut(text, "instances:")
+		return files{"app/ensemble.yaml": before + "instances:" + strings.Replace(instances, "local: ok", "local: error", 1)}
+	}
+	w.expectPlan(w.ship("repair", edit(), "web 1"), forge.Success, "edited by hand", "error")
+	w.Push("main", edit())
+	w.pushed()
+	w.trace.Expect()
+}
+
+func TestAnotherBranchDeploysItsOwnEnsembles(t *testing.T) {
+	w := newWorld(t, settings("ensembles:\n  live: {branch: release}\n  \"ex*\": {ignore: true}\n"))
+	w.Push("release", files{"README.md": "release"})
+	w.ship("all", join(ensemble("live", db(1)), ensemble("test", web(1)), ensemble("example", web(7))), "web 1")
+	number := w.Open(forgetest.Pull{Branch: "main", Base: "release"})
+	w.review(number)
+	w.Merge(number, forge.MergeCommit)
+	_, err := w.core().CatchUp(t.Context())
+	w.must(err)
+	w.trace.Expect("db 1")
+	standings, err := w.core().Ensembles(t.Context())
+	if err != nil || len(standings) != 2 || standings[1].Branch != "release" || standings[1].Latest.Outcome != report.Deployed {
+		t.Errorf("Ensembles() = %+v, %v", standings, err)
+	}
+}
+
+func TestTwoRunnersAtOnce(t *testing.T) {
+	w := newWorld(t)
+	number := w.reviewed("app", ensemble("a", db(1)), ensemble("b", web(1)))
+	merged := w.Merge(number, forge.MergeCommit)
+	var runners sync.WaitGroup
+	for range 2 {
+		w.cfg.Mirror, w.cfg.Patience = w.newMirror(), 0
+		core := w.core()
+		runners.Go(func() {
+			if result, err := core.Deploy(t.Context(), ""); err != nil || result.Failed {
+				t.Errorf("Deploy() = %+v, %v", result, err)
+			}
+		})
+	}
+	runners.Wait()
+	if ran := w.trace.Lines(); len(ran) != 2 || strings.Count(strings.Join(w.ours(number, report.KindDeploy), ""), "`db configure`") != 1 {
+		t.Errorf("%q ran, and the comments are %q", ran, w.ours(number, report.KindDeploy))
+	}
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+}
+
+func TestStateIsSavedWhateverBecomesOfTheComment(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
+	number := w.reviewed("app", ensemble("app", web(1)))
+	w.Lag(true)
+	merged := w.Merge(number, forge.Squash)
+	refusal := w.forge.Inject(forgetest.Fault{Method: http.MethodPost, Path: forgetest.CommentsPath, Status: http.StatusUnprocessableEntity, Times: forgetest.Always})
+	if _, err := w.core().Deploy(t.Context(), ""); err == nil {
+		t.Error("the lost comment gave no error")
+	}
+	w.trace.Expect("web 1")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	refusal.Clear()
+	w.pushed()
+	w.trace.Expect()
+	w.expectComment(number, report.KindDeploy, 1, "Deployed", w.Tip("main")[:7])
+}
+
+func TestProtectedBranchGetsAStatePullRequest(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitLab}))
+	w.Protect("main")
+	w.expectComment(w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1"), report.KindDeploy, 1, "`tutti/state`", "pull request")
+	w.expectPlan(w.ship("scale", nodes("app", db(1), web(2)), "web 2"), forge.Success, "0 to add, 1 to change")
+	open := w.OpenPullRequests()
+	if len(open) != 1 {
+		t.Fatalf("the open pull requests are %+v", open)
+	}
+	w.review(open[0].Number)
+	w.expectStatus(open[0].Head, gitops.StatusPlan, forge.Success)
+	w.Merge(open[0].Number, forge.Squash)
+	w.pushed()
+	w.trace.Expect()
+	w.expectComment(open[0].Number, report.KindPlan, 0)
+	w.expectComment(open[0].Number, report.KindDeploy, 0)
+}
+
+func TestStoppingAJobSavesItsState(t *testing.T) {
+	for _, how := range []string{"signal", "command", "timeout"} {
+		t.Run(how, func(t *testing.T) {
+			w := newWorld(t, settings(map[string]string{"timeout": "timeout: 5s"}[how]+"\n"))
+			w.cfg.LeaseTTL = 15 * time.Second
+			slow := node{Name: "web", Replicas: 1, Needs: "db", Before: `grep -q waiting "$TRACE" || { echo waiting >> "$TRACE"; sleep 600; }`}
+			number := w.reviewed("app", ensemble("app", db(1), slow))
+			merged := w.Merge(number, forge.MergeCommit)
+			ctx, signal := context.WithCancel(t.Context())
+			defer signal()
+			var job sync.WaitGroup
+			core := w.core()
+			job.Go(func() { _, _ = core.Deploy(ctx, "") })
+			w.forge.Eventually("the slow task", func() bool { return len(w.trace.Lines()) == 2 })
+			switch how {
+			case "signal":
+				signal()
+			case "command":
+				w.say(forgetest.Author, number, "tutti cancel")
+				w.expectComment(number, report.KindReply, 1, "to stop")
+			}
+			job.Wait()
+			w.expectOutcome(report.Interrupted)
+			w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+			w.pushed()
+			w.trace.Expect("db 1", "waiting")
+			w.say(forgetest.Author, number, "tutti apply")
+			w.trace.Expect("web 1")
+		})
+	}
+}
+
+func TestSkippedIncludeThatChangesTheSpecHolds(t *testing.T) {
+	w := newWorld(t)
+	workspace := t.TempDir()
+	w.Git("init", workspace)
+	w.must(os.MkdirAll(workspace+"/app/local", 0o700))
+	w.must(os.WriteFile(workspace+"/app/local/more.yaml", []byte(nodes("x", db(1))["x/nodes.yaml"]), 0o600))
+	w.cfg.Workspace = workspace
+	app := ensemble("app", web(1))
+	app["app/ensemble.yaml"] += "        +?include-local: local/more.yaml\n"
+	number := w.reviewed("app", app)
+	w.Merge(number, forge.MergeCommit)
+	w.pushed()
+	w.expectComment(number, report.KindDeploy, 1, "local/more.yaml")
+	w.trace.Expect()
+	w.say(forgetest.Author, number, "tutti apply "+w.heldDigest())
+	if ran := w.trace.Lines(); len(ran) != 2 {
+		t.Errorf("%q ran", ran)
+	}
+}
+
+func TestRuntimeWrapsCommandsAndHidesSecrets(t *testing.T) {
+	w := newWorld(t)
+	w.cfg.Runtime = func(context.Context, gitops.Target) (gitops.Runtime, error) {
+		wrap := func(p proc.Command) proc.Command {
+			p.Env = append(p.Env, "WRAPPED=yes")
+			return p
+		}
+		confine := func(ctx context.Context) context.Context { return proc.WithWrapper(ctx, wrap) }
+		return gitops.Runtime{Environ: []string{"PATH=" + os.Getenv("PATH"), "KEY=first-line\nsecond-line"}, Secrets: []string{"first-line\nsecond-line"}, Confine: confine}, nil
+	}
+	number := w.reviewed("app", ensemble("app", node{Name: "web", Before: `echo "wrapped: $WRAPPED $KEY"; exit 1`}))
+	w.Merge(number, forge.MergeCommit)
+	w.pushed()
+	if body := w.expectComment(number, report.KindDeploy, 1, "wrapped: yes"); strings.Contains(body+fmt.Sprint(w.Files("main")), "second-line") {
+		t.Errorf("a secret is shown or committed:\n%s", body)
+	}
+}

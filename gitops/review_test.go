@@ -1,0 +1,256 @@
+package gitops_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/gitopstest"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+func TestOneCommentWithinEightCalls(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		w := worldOn(t, f)
+		change := files{}
+		for i := range 12 {
+			change = join(change, ensemble(fmt.Sprint("e", i), web(2)))
+		}
+		number := w.Propose("fix/-ü(x)#1", change)
+		review := func() (writes int) {
+			f.Calls()
+			w.review(number)
+			calls := f.Calls()
+			if len(calls) > 8 {
+				t.Errorf("the review made %d calls: %q", len(calls), calls)
+			}
+			return len(slices.DeleteFunc(calls, func(call string) bool { return strings.HasPrefix(call, "GET") }))
+		}
+		review()
+		first := w.expectPlan(number, forge.Success, "12 to add")
+
+		w.As(forgetest.Reader).Comment(number, first) // a pasted marker
+		w.Push("main", files{"README.md": "unrelated"})
+		if writes := review(); writes > 0 || w.expectPlan(number, forge.Success) != first {
+			t.Errorf("the same plan took %d writes", writes)
+		}
+
+		head := w.Push("fix/-ü(x)#1", ensemble("more", db(1)))
+		review()
+		w.expectPlan(number, forge.Success, "13 to add", head[:7])
+		w.trace.Expect()
+	})
+}
+
+func TestNothingAffected(t *testing.T) {
+	w := newWorld(t, ensemble("app", web(2)))
+	number := w.reviewed("docs", files{"app/README.md": "hello"})
+	w.expectComment(number, report.KindPlan, 0)
+	w.expectStatus(w.PullRequest(number).Head, gitops.StatusPlan, forge.Success)
+
+	// The ensemble has never been deployed, but that is not this merge's doing.
+	merged := w.Merge(number, forge.MergeCommit)
+	if w.pushed().Failed {
+		t.Error("an unrelated merge failed")
+	}
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.expectOutcome(report.Held)
+	w.trace.Expect()
+}
+
+func TestSharedFileAffectsItsReadersAlone(t *testing.T) {
+	w := newWorld(t)
+	other := strings.Replace(ensemble("c")["c/ensemble.yaml"], "../types.yaml", "own.yaml", 1)
+	types := gitopstest.Project()["types.yaml"]
+	w.ship("start", join(ensemble("a", web(1)), ensemble("b", web(2)), nodes("c", web(3)), files{"c/ensemble.yaml": other, "c/own.yaml": types}), "web 1", "web 2", "web 3")
+	number := w.reviewed("types", files{"types.yaml": strings.Replace(types, "out of order", "broken", 1)})
+	if body := w.expectPlan(number, forge.Success, "2 to change", "| a |", "| b |", "is broken"); strings.Contains(body, "| c |") {
+		t.Errorf("an ensemble that does not read the file is planned:\n%s", body)
+	}
+}
+
+func TestMistakesFailThePlanAndHoldTheMerge(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub, App: true}))
+	broken := join(ensemble("app"), files{"app/nodes.yaml": "web:\n  type: Servce\n"})
+	number := w.Propose("broken", broken)
+	if !w.review(number).Failed {
+		t.Error("the review did not fail")
+	}
+	w.expectPlan(number, forge.Failure, "app/nodes.yaml:2:", `"Service"`)
+	if checks := w.Checks(w.PullRequest(number).Head); len(checks) != 1 || checks[0].Annotations[0].Path != "app/nodes.yaml" {
+		t.Errorf("the checks are %+v", checks)
+	}
+
+	w.Push("broken", nodes("app", web(2)))
+	merged := w.Merge(number, forge.MergeCommit)
+	w.pushed()
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.expectComment(number, report.KindDeploy, 1, "but "+w.PullRequest(number).Head[:7]+" was merged", "tutti apply "+w.heldDigest())
+	w.trace.Expect()
+}
+
+func TestOpenPlansFollowTheBase(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", join(ensemble("app", db(1), web(1)), ensemble("other", node{Name: "x", Replicas: 1})), "db 1", "web 1", "x 1")
+	same := w.reviewed("same", nodes("app", db(2), web(1)))
+	clash := w.reviewed("clash", nodes("app", db(3), web(1)))
+	apart := w.reviewed("apart", nodes("other", node{Name: "x", Replicas: 2}))
+	before := w.expectPlan(apart, forge.Success)
+
+	w.ship("first", nodes("app", db(2), web(5)), "db 2", "web 5")
+	w.expectPlan(same, forge.Success, "no ensemble is affected")
+	w.expectPlan(clash, forge.Failure, "conflicts", "app/nodes.yaml")
+	if w.expectPlan(apart, forge.Success) != before {
+		t.Error("a plan of another ensemble was edited")
+	}
+}
+
+func TestNewestHeadWins(t *testing.T) {
+	t.Parallel()
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
+		number := w.Propose("slow", ensemble("app", web(2)))
+		w.forge.Inject(forgetest.Fault{Method: method, Path: forgetest.CommentsPath, Meanwhile: func() { w.ForcePush("slow", ensemble("app", web(7))) }})
+		w.review(number)
+		w.expectPlan(number, forge.Success, "replicas: 7")
+	}
+}
+
+func TestWorkThatWasWaitingIsMarked(t *testing.T) {
+	w := newWorld(t, ensemble("app", db(1), web(1)))
+	body := w.expectPlan(w.reviewed("scale", nodes("app", db(1), web(2))), forge.Success, "db (Service): configure  [already waiting")
+	if strings.Count(body, "already waiting") != 1 {
+		t.Errorf("the change itself is marked:\n%s", body)
+	}
+}
+
+func TestRenameCreatesNothingAndRemovalDeletesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", join(ensemble("a", db(1)), ensemble("b", web(1))), "db 1", "web 1")
+	number := w.ship("tidy", join(w.move("a", "new name"), files{"b": forgetest.Deleted}))
+	w.expectPlan(number, forge.Success, "0 to add", "Moved from `a`", "1 live instance will stay", "`web`")
+	w.ship("scale", nodes("new name", db(2)), "db 2")
+}
+
+func TestSettingsComeFromTheDefaultBranch(t *testing.T) {
+	w := newWorld(t, settings("forbid_configurators: [Shell]\n"))
+	number := w.reviewed("loosen", ensemble("app", web(1)), settings("live_plans: true\n"))
+	w.expectPlan(number, forge.Failure, "Shell configurator is forbidden", "apply only once")
+	w.expectPlan(w.reviewed("typo", settings("prun: true\n")), forge.Failure, ".tutti.yaml:1:1", `did you mean "prune"`)
+}
+
+func TestBrokenSettingsStopDeploysButCanBeMended(t *testing.T) {
+	w := newWorld(t)
+	number := w.reviewed("app", ensemble("app", web(1)))
+	w.Push("main", settings("manual: maybe\n"))
+	merged := w.Merge(number, forge.MergeCommit)
+	if !w.pushed().Failed {
+		t.Error("the deploy did not fail")
+	}
+	w.expectComment(number, report.KindDeploy, 1, ".tutti.yaml:1:9")
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.trace.Expect()
+	w.expectPlan(w.ship("mend", settings("manual: false\n"), "web 1"), forge.Success)
+	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+}
+
+func TestMergeQueueCommitIsPlanned(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
+	events := w.Inbox("secret")
+	number := w.reviewed("app", ensemble("app", web(1)))
+	w.Enqueue(number, forge.Squash)
+	event := events.Next(forge.EventMergeGroup).Event
+	w.handle(event)
+	w.expectStatus(event.Commit, gitops.StatusPlan, forge.Success)
+	w.trace.Expect()
+	w.LandQueue()
+	w.pushed()
+	w.trace.Expect("web 1")
+}
+
+func TestSubmoduleBumpIsPlanned(t *testing.T) {
+	t.Parallel()
+	f := forgetest.New(t, forgetest.Options{Kind: forge.GitHub})
+	lib := f.NewRepo("lib", files{"nodes.yaml": nodes("x", web(1))["x/nodes.yaml"]})
+	w := worldOn(t, f, files{".gitmodules": "[submodule \"lib\"]\n\tpath = lib\n\turl = ../lib.git\n"})
+	pin := func(branch, commit string) {
+		w.Git("fetch", "origin", branch)
+		w.Git("read-tree", "FETCH_HEAD")
+		w.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+",lib")
+		w.Git("push", "origin", w.Git("commit-tree", "-p", "FETCH_HEAD", "-m", "Pin", w.Git("write-tree"))+":refs/heads/"+branch)
+	}
+	pin("main", lib.Tip("main"))
+	w.ship("app", files{"app/ensemble.yaml": strings.Replace(ensemble("app")["app/ensemble.yaml"], "nodes.yaml", "../lib/nodes.yaml", 1)}, "web 1")
+
+	w.Push("bump", files{"README.md": "bump"})
+	pin("bump", lib.Push("main", files{"nodes.yaml": nodes("x", web(4))["x/nodes.yaml"]}))
+	number := w.Open(forgetest.Pull{Branch: "bump"})
+	w.review(number)
+	w.expectPlan(number, forge.Success, "replicas: 4")
+	w.Merge(number, forge.Squash)
+	w.pushed()
+	w.trace.Expect("web 4")
+}
+
+func TestWhatAPlanMayFetch(t *testing.T) {
+	t.Parallel()
+	f := forgetest.New(t, forgetest.Options{Kind: forge.GitHub})
+	lib := f.NewRepo("private", files{"types.yaml": gitopstest.Project()["types.yaml"]})
+	elsewhere := forgetest.New(t, forgetest.Options{Kind: forge.GitHub})
+	public := elsewhere.NewRepo("public", files{"types.yaml": gitopstest.Project()["types.yaml"]})
+	public.Publish()
+	using := func(url string) files {
+		imports := "      - {file: types.yaml, repository: lib}\n    repositories:\n      lib: {url: \"" + url + "\"}\n"
+		return join(nodes("app", web(1)), files{"app/ensemble.yaml": strings.Replace(ensemble("app")["app/ensemble.yaml"], "      - file: ../types.yaml\n", imports, 1)})
+	}
+	w := worldOn(t, f)
+	w.expectPlan(w.reviewed("ours", using(lib.CloneURL)), forge.Success, "1 to add")
+
+	stranger := w.As(forgetest.Reader)
+	stranger.PushToFork("peek", using(lib.CloneURL))
+	fork := stranger.Open(forgetest.Pull{Branch: "peek", Fork: true})
+	w.review(fork)
+	w.expectPlan(fork, forge.Failure, "may not read")
+	w.say(forgetest.Author, fork, "tutti plan --live")
+	w.expectComment(fork, report.KindReply, 1, "none for a fork")
+
+	other := w.reviewed("other-host", using(public.CloneURL))
+	w.expectPlan(other, forge.Failure, "packages.hosts")
+	w.Push("main", settings(fmt.Sprintf("packages: {hosts: [%q]}\n", strings.TrimPrefix(elsewhere.URL, "http://"))))
+	w.pushed()
+	w.expectPlan(other, forge.Success, "1 to add")
+}
+
+func TestPythonIsNotRunBesideSecrets(t *testing.T) {
+	w := newWorld(t)
+	scripted := strings.Replace(ensemble("app")["app/ensemble.yaml"], "../types.yaml", "types.py", 1)
+	number := w.reviewed("python", nodes("app", web(1)), files{"app/ensemble.yaml": scripted, "app/types.py": "import tosca\nclass Service(tosca.nodes.Root): pass\n"})
+	w.expectPlan(number, forge.Failure, "needs Python", "stale")
+	w.Merge(number, forge.MergeCommit)
+	w.pushed()
+	w.expectComment(number, report.KindDeploy, 1, "tutti apply "+w.heldDigest())
+}
+
+func TestReviewRefsNeedsNoForge(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", web(2)), "web 2")
+	number := w.reviewed("scale", nodes("app", web(5)))
+	refs := w.Git("ls-remote", "origin")
+	local, err := gitops.ReviewRefs(t.Context(), w.CloneURL, "main", "scale")
+	w.must(err)
+	w.expectPlan(number, forge.Success, "-     replicas: 2\n+     replicas: 5", strings.TrimSpace(local.Markdown(report.Page{})))
+	if w.Git("ls-remote", "origin") != refs {
+		t.Error("the review changed a ref")
+	}
+	if _, err := gitops.ReviewRefs(t.Context(), w.CloneURL, "main", "--help"); err == nil {
+		t.Error("a missing revision gave no error")
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -161,7 +162,7 @@ func (r *review) post(ctx context.Context, p *proposal, old planComment) error {
 	}
 	var comment forge.Comment
 	if old.ID == 0 {
-		comment, err = r.repo.CreateComment(ctx, r.pr.Number, p.report.Markdown(page))
+		comment, err = r.createOnce(ctx, p.report.Markdown(page))
 	} else {
 		comment, err = r.repo.EditComment(ctx, r.pr.Number, old.ID, p.report.Markdown(page))
 	}
@@ -177,6 +178,26 @@ func (r *review) post(ctx context.Context, p *proposal, old planComment) error {
 		r.annotate(ctx, p.report, status)
 	}
 	return nil
+}
+
+// createOnce creates the plan comment. If another process has done so at the
+// same moment the older comment stays, and gets our text.
+func (r *review) createOnce(ctx context.Context, body string) (forge.Comment, error) {
+	created, err := r.repo.CreateComment(ctx, r.pr.Number, body)
+	if err != nil {
+		return created, err
+	}
+	all, err := r.repo.Comments(ctx, r.pr.Number)
+	first := slices.IndexFunc(all, func(c forge.Comment) bool {
+		return c.Author == created.Author && report.MarkerOf(c.Body).Kind == report.KindPlan
+	})
+	if err != nil || first < 0 || all[first].ID == created.ID {
+		return created, err
+	}
+	if err := r.repo.DeleteComment(ctx, r.pr.Number, created.ID); err != nil {
+		r.log.Warn("cannot remove a second plan comment", "pull_request", r.pr.Number, "error", err)
+	}
+	return r.repo.EditComment(ctx, r.pr.Number, all[first].ID, body)
 }
 
 func (r *review) encodeReceipt(p *proposal, old planComment) (string, error) {

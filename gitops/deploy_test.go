@@ -142,6 +142,24 @@ func TestFailureIsRecordedAndRetriedOnlyWhenAsked(t *testing.T) {
 	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
+func TestAMergeDuringAFailingFirstJobKeepsItsReview(t *testing.T) {
+	w := newWorld(t, ensemble("app", db(1), web(1)))
+	first, second := w.reviewed("db", nodes("app", db(2), web(1))), w.reviewed("web", nodes("app", db(1), web(2)))
+	w.Merge(first, forge.MergeCommit)
+	mend, runtime := w.trace.Break("db"), w.cfg.Runtime
+	w.cfg.OnePass = true
+	w.cfg.Runtime = func(ctx context.Context, target gitops.Target) (gitops.Runtime, error) {
+		w.Merge(second, forge.MergeCommit)
+		return runtime(ctx, target)
+	}
+	w.pushed()
+	w.trace.Expect("web 1")
+	mend()
+	w.cfg.Runtime = runtime
+	w.pushed()
+	w.trace.Expect("db 2", "web 2")
+}
+
 func TestOrderBetweenEnsembles(t *testing.T) {
 	w := newWorld(t, settings("ensembles:\n  a-production: {after: [staging]}\n"))
 	mend := w.trace.Break("db")

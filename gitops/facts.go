@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,7 +21,8 @@ import (
 // gatherChanges finds what changed the ensemble since it was last deployed, and
 // which of those changes have a review that counts.
 func (d *deployment) gatherChanges(ctx context.Context) (err error) {
-	d.changes, err = d.history.changes(ctx, scope{d.layout, d.Path, d.survey.inputs, d.note.Deployed.Commit, d.tip})
+	since := cmp.Or(d.note.Deployed.Commit, d.note.Accepted.Commit)
+	d.changes, err = d.history.changes(ctx, scope{d.layout, d.Path, d.survey.inputs, since, d.tip})
 	if err != nil {
 		return err
 	}
@@ -45,7 +47,7 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 		}
 		d.facts.Merges = append(d.facts.Merges, merge)
 		// Pull requests from before tutti came are left in peace.
-		if review.Latest != nil || d.note.Version > 0 || c.commit == d.focus {
+		if review.Latest != nil || since != "" || c.commit == d.focus || d.lease.Cursor().Planned != "" && d.isNew(ctx, c) {
 			d.run.PullRequests = append(d.run.PullRequests, c.pr.Number)
 		}
 		d.run.People.Proposed = addNew(d.run.People.Proposed, c.pr.Author)
@@ -54,11 +56,13 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 	return nil
 }
 
-// reviewedSinceLastPlan reports whether a reviewed change is new to the cursor.
+// isNew reports whether a change has come since the ensemble was last planned.
+func (d *deployment) isNew(ctx context.Context, c change) bool {
+	return !d.mirror.contains(ctx, d.lease.Cursor().Planned, c.commit)
+}
+
 func (d *deployment) reviewedSinceLastPlan(ctx context.Context) bool {
-	return slices.ContainsFunc(d.changes, func(c change) bool {
-		return c.receipt != nil && !d.mirror.contains(ctx, d.lease.Cursor().Planned, c.commit)
-	})
+	return slices.ContainsFunc(d.changes, func(c change) bool { return c.receipt != nil && d.isNew(ctx, c) })
 }
 
 // plan makes the sealed plan of the tip, with the packages that were reviewed,

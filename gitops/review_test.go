@@ -123,6 +123,25 @@ func TestNewestHeadWins(t *testing.T) {
 	}
 }
 
+func TestTwoProcessesLeaveOneComment(t *testing.T) {
+	t.Parallel()
+	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
+		w := worldOn(t, f)
+		number := w.Propose("app", ensemble("app", web(2)))
+		first := w.core()
+		w.cfg.Mirror = w.newMirror()
+		second := w.core()
+		f.Inject(forgetest.Fault{Method: http.MethodPost, Path: forgetest.CommentsPath, Meanwhile: func() {
+			if _, err := second.Review(t.Context(), number); err != nil {
+				t.Error(err)
+			}
+		}})
+		_, err := first.Review(t.Context(), number)
+		w.must(err)
+		w.expectPlan(number, forge.Success, "1 to add")
+	}, forge.Gitea, forge.GitHub, forge.GitLab)
+}
+
 func TestWorkThatWasWaitingIsMarked(t *testing.T) {
 	w := newWorld(t, ensemble("app", db(1), web(1)))
 	body := w.expectPlan(w.reviewed("scale", nodes("app", db(1), web(2))), forge.Success, "db (Service): configure  [already waiting")

@@ -13,6 +13,8 @@ type Comments interface {
 	// comment before it tries again.
 	CreateComment(ctx context.Context, pr int, body string) (Comment, error)
 	EditComment(ctx context.Context, pr int, id int64, body string) (Comment, error)
+	// DeleteComment removes a comment of ours.
+	DeleteComment(ctx context.Context, pr int, id int64) error
 }
 
 // A Comment is one entry in a conversation. Its times are by the forge's clock,

@@ -52,9 +52,9 @@ func (d *document) diagnostics(list diag.List) {
 			text += " (" + prose(item.Hint) + ")"
 		}
 		if item.Severity == diag.Warning {
-			remarks.add(rankSummary, "- **Warning:** "+text)
+			remarks.add(rankSummary, "> - **Warning:** "+text)
 		} else {
-			remarks.add(rankValue, "- Note: "+text)
+			remarks.add(rankValue, "> - Note: "+text)
 		}
 	}
 }

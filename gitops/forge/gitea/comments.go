@@ -37,6 +37,11 @@ func (r *repo) EditComment(ctx context.Context, pr int, id int64, body string) (
 	return rest.One(r.comment(pr))(r.host.api(ctx).EditIssueComment(r.owner, r.name, id, sdk.EditIssueCommentOption{Body: body}))
 }
 
+func (r *repo) DeleteComment(ctx context.Context, _ int, id int64) error {
+	_, err := r.host.api(ctx).DeleteIssueComment(r.owner, r.name, id)
+	return err
+}
+
 func (r *repo) issue(i *sdk.Issue) forge.Issue {
 	return forge.Issue{
 		Number: int(i.Index), Title: i.Title, Body: i.Body, Author: login(i.Poster), Open: i.State == sdk.StateOpen,

@@ -41,6 +41,11 @@ func (r *repo) EditComment(ctx context.Context, pr int, id int64, body string) (
 	return rest.One(r.comment(pr))(r.api.Issues.EditComment(ctx, r.owner, r.name, id, &gh.IssueComment{Body: &body}))
 }
 
+func (r *repo) DeleteComment(ctx context.Context, _ int, id int64) error {
+	_, err := r.api.Issues.DeleteComment(ctx, r.owner, r.name, id)
+	return err
+}
+
 func (r *repo) issue(i *gh.Issue) forge.Issue {
 	return forge.Issue{
 		Number: i.GetNumber(), Title: i.GetTitle(), Body: i.GetBody(), Author: i.GetUser().GetLogin(), Open: i.GetState() == "open",

@@ -46,6 +46,11 @@ func (r *repo) EditComment(ctx context.Context, pr int, id int64, body string) (
 		&gl.UpdateMergeRequestNoteOptions{Body: &body}, gl.WithContext(ctx)))
 }
 
+func (r *repo) DeleteComment(ctx context.Context, pr int, id int64) error {
+	_, err := r.api.Notes.DeleteMergeRequestNote(r.path, int64(pr), id, gl.WithContext(ctx))
+	return err
+}
+
 func (r *repo) issue(i *gl.Issue) forge.Issue {
 	return forge.Issue{
 		Number: int(i.IID), Title: i.Title, Body: i.Description, Author: rest.Value(i.Author).Username, Open: i.State == "opened",

@@ -42,6 +42,14 @@ func (r *Repo) EditComment(_ context.Context, pr int, id int64, body string) (co
 	return comment, err
 }
 
+// DeleteComment implements forge.Comments.
+func (r *Repo) DeleteComment(_ context.Context, pr int, id int64) error {
+	return r.updatePull(pr, func(_ *state, p *pull) error {
+		p.Comments = slices.DeleteFunc(p.Comments, func(c forge.Comment) bool { return c.ID == id })
+		return nil
+	})
+}
+
 // OpenIssues implements forge.Issues.
 func (r *Repo) OpenIssues(context.Context) ([]forge.Issue, error) {
 	s, err := r.load()

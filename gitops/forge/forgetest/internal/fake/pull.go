@@ -209,6 +209,11 @@ func (p *Pull) Comment(user, body string) *Comment {
 	return c
 }
 
+// DeleteComment removes one of the pull request's comments.
+func (p *Pull) DeleteComment(c *Comment) {
+	p.Comments = slices.DeleteFunc(p.Comments, func(other *Comment) bool { return other == c })
+}
+
 // EditComment changes one of the pull request's comments.
 func (p *Pull) EditComment(user string, c *Comment, body string) {
 	c.Body, c.Updated = body, time.Now()

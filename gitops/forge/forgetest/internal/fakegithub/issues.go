@@ -18,6 +18,7 @@ func (s *Server) routeIssues() {
 	s.handleRepo("PATCH /issues/{number}", s.editIssue)
 	s.handleRepo("POST /issues/{number}/comments", withPull(s.createComment))
 	s.handleRepo("PATCH /issues/comments/{id}", s.editComment)
+	s.handleRepo("DELETE /issues/comments/{id}", s.deleteComment)
 	// ServeMux cannot tell /issues/{number}/comments from /issues/comments/{id}.
 	s.handleRepo("GET /issues/{number}/{id}", func(c *fake.Call) (any, error) {
 		if p := c.Repo.Pull(c.Number("number")); p != nil && c.PathValue("id") == "comments" {
@@ -109,6 +110,15 @@ func findComment(c *fake.Call) (*fake.Pull, *fake.Comment) {
 			return p, found
 		}
 	}
+	return nil, nil
+}
+
+func (s *Server) deleteComment(c *fake.Call) (any, error) {
+	p, comment := findComment(c)
+	if comment == nil {
+		return nil, errNotFound
+	}
+	p.DeleteComment(comment)
 	return nil, nil
 }
 

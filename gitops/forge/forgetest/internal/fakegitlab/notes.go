@@ -19,6 +19,7 @@ func (s *Server) routeNotes() {
 	}))
 	s.handleProject("POST /merge_requests/{iid}/notes", withPull(s.createNote))
 	s.handleProject("PUT /merge_requests/{iid}/notes/{note}", withPull(s.editNote))
+	s.handleProject("DELETE /merge_requests/{iid}/notes/{note}", withPull(s.deleteNote))
 	s.handleProject("GET /issues", func(c *fake.Call) (any, error) {
 		issues := fake.Filter(c.Repo.Issues, func(i *fake.Issue) bool { return wantsState(c, i) && c.Wants("author_username", i.Author) })
 		return page(c, sorted(c, issues), s.issue), nil
@@ -81,13 +82,30 @@ func (s *Server) createNote(c *fake.Call, p *fake.Pull) (any, error) {
 	return s.note(p.Comment(c.Grant.User, body)), nil
 }
 
-func (s *Server) editNote(c *fake.Call, p *fake.Pull) (any, error) {
+// ownNote returns the note that a call names, if the caller may change it.
+func ownNote(c *fake.Call, p *fake.Pull) (*fake.Comment, error) {
 	note := fake.Last(p.Comments, func(n *fake.Comment) bool { return n.ID == int64(c.Number("note")) })
 	switch {
 	case note == nil:
 		return nil, notFound("Note")
 	case note.Author != c.Grant.User || note.System:
 		return nil, errForbidden
+	}
+	return note, nil
+}
+
+func (s *Server) deleteNote(c *fake.Call, p *fake.Pull) (any, error) {
+	note, err := ownNote(c, p)
+	if err == nil {
+		p.DeleteComment(note)
+	}
+	return nil, err
+}
+
+func (s *Server) editNote(c *fake.Call, p *fake.Pull) (any, error) {
+	note, err := ownNote(c, p)
+	if err != nil {
+		return nil, err
 	}
 	body, err := s.readNote(c)
 	if err != nil {

@@ -37,6 +37,9 @@ type Traits struct {
 	// OutputKey is the metadata key that ties an attribute to the output of
 	// the same name, such as "tfoutput".
 	OutputKey string
+	// MayNeedPython says that Render may fail with an eval.PythonError. Tasks are
+	// then rendered while the ensemble loads, so that it can be handed off.
+	MayNeedPython bool
 }
 
 // Rendering is what a task would do.

@@ -28,6 +28,21 @@ func isDigested(read *topology.Read) bool {
 	return read.IsInput() || !read.Instance.Template.Metadata.Value().Get("exclude-from-configuration").Truthy()
 }
 
+// DigestAs makes Unfurl's digest take v for an input that has been read. It is
+// for a configurator whose counterpart in Unfurl rewrites that input.
+func (t *Task) DigestAs(name string, v value.Value) {
+	if in := t.evaluated[name]; in != nil {
+		in.unfurlForm = v.WithMarks(in.value.Marks())
+	}
+}
+
+func (in *input) asUnfurl() value.Value {
+	if in.unfurlForm.IsNull() {
+		return in.value
+	}
+	return in.unfurlForm
+}
+
 // unfurlDigest returns the keys and the SHA-1 of all that the task has read.
 func (t *Task) unfurlDigest() (keys []string, digest string) {
 	sum := sha1.New() //nolint:gosec // Unfurl's format
@@ -39,7 +54,7 @@ func (t *Task) unfurlDigest() (keys []string, digest string) {
 	}
 	for _, in := range t.read {
 		if t.isDigested(in) {
-			add(in.name, in.value)
+			add(in.name, in.asUnfurl())
 		}
 	}
 	for _, read := range t.reader.Reads() {
@@ -91,7 +106,10 @@ func (t *Task) reread(key string) (v value.Value, found bool, err error) {
 		v, err = t.allInputs()
 		return v, true, err
 	case !strings.Contains(key, "::"):
-		return t.input(key)
+		if _, found, err = t.input(key); found {
+			v = t.evaluated[key].asUnfurl()
+		}
+		return v, found, err
 	}
 	owner, name, _ := cutLast(key, "::")
 	for _, read := range t.reader.Reads() {

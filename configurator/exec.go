@@ -26,6 +26,8 @@ type Command struct {
 	Stdin []byte
 	// Quiet keeps the standard output out of the job's log.
 	Quiet bool
+	// Limit is how many bytes of each stream are kept, if not the usual 8 MiB.
+	Limit int
 }
 
 // Output is what a program left. A stream that holds a secret is sensitive,
@@ -66,7 +68,7 @@ func (t *Task) Exec(ctx context.Context, c Command) (Output, error) {
 	stdout, stderr := job.Stream(t), job.Stream(t)
 	defer stdout.Close()
 	defer stderr.Close()
-	command := proc.Command{Args: c.Args, Dir: c.Dir, Env: append(env.Environ(), c.Env...), Stderr: stderr}
+	command := proc.Command{Args: c.Args, Dir: c.Dir, Env: append(env.Environ(), c.Env...), Stderr: stderr, Limit: c.Limit}
 	if command.Dir == "" {
 		command.Dir = t.Abs(t.EnsembleDir())
 	}

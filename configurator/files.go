@@ -1,6 +1,7 @@
 package configurator
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
@@ -38,6 +40,35 @@ func (t *Task) NameOf(dir, file string) (name string, ok bool) {
 		return path.Clean("./" + rest), true
 	}
 	return t.Target.Topology().Manifest.Files.Rel(file)
+}
+
+// Locate returns the name of the file or folder that the value of an input
+// names. A relative one is looked for beside the input, the operation, the
+// target's template and the ensemble, in that order. An absolute path outside
+// the repository is returned as it is.
+func (t *Task) Locate(input, file string) (string, error) {
+	at := cmp.Or(t.rawInput(input).Pos(), t.Pos())
+	dirs := []string{path.Dir(at.File), t.SourceDir()}
+	if t.Target.Template != nil {
+		dirs = append(dirs, path.Dir(t.Target.Template.Pos.File))
+	}
+	problem := "is outside the repository"
+	for _, dir := range append(dirs, t.EnsembleDir()) {
+		name, ok := t.NameOf(dir, file)
+		if !ok && path.IsAbs(file) {
+			return file, nil
+		} else if !ok {
+			continue
+		}
+		_, err := fs.Stat(t.Files(), name)
+		if err == nil {
+			return name, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return "", diag.Errorf(at, "input %q: %v", input, err)
+		}
+		problem = "does not exist"
+	}
+	return "", diag.Errorf(at, "input %q names %q, which %s", input, file, problem)
 }
 
 // ArtifactFile returns where the file of one of the operation's artifacts is:

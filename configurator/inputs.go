@@ -31,6 +31,8 @@ type input struct {
 	raw, value value.Value
 	err        error
 	evaluating bool
+	// unfurlForm, if not null, stands for value in Unfurl's digest.
+	unfurlForm value.Value
 }
 
 // Input returns an input's value, or null if there is none. The task's digest

@@ -2,6 +2,7 @@ package configurator
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -239,6 +240,19 @@ func (o *Operation) Pos() diag.Pos {
 		return pos
 	}
 	return o.Definition.Pos
+}
+
+// FindPython returns an [eval.PythonError] if the configurator finds that only
+// Unfurl could run the operation with these inputs.
+func (o *Operation) FindPython() error {
+	if o == nil || !o.traits.MayNeedPython {
+		return nil
+	}
+	_, err := o.configurator.Render(NewTask(o, Setting{Mode: eval.Sealed, SpecOnly: true}))
+	if use, ok := errors.AsType[*eval.PythonError](err); ok {
+		return use
+	}
+	return nil
 }
 
 // RawInputs returns the inputs before evaluation.

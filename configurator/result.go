@@ -78,8 +78,17 @@ func (t *Task) Complete(result Result, failure error, vars *value.Map) (Result, 
 			result.Outputs, err = outputsOf(outputs.PlacedAs(raw))
 		}
 	}
-	failure = cmp.Or(failure, err)
+	return t.conclude(result, cmp.Or(failure, err))
+}
 
+// Conclude is [Task.Complete] for a task that has no result for the templates:
+// it applies only the input done.
+func (t *Task) Conclude(result Result, failure error) (Result, error) {
+	defer t.lock()()
+	return t.conclude(result, failure)
+}
+
+func (t *Task) conclude(result Result, failure error) (Result, error) {
 	done, err := t.evaluate(t.rawInput(doneInput), value.NewMap(5).
 		Set("success", value.Bool(failure == nil)).
 		Set("modified", [...]value.Value{Modified: value.Bool(true), Unmodified: value.Bool(false)}[result.Effect]).
@@ -184,18 +193,29 @@ func (t *Task) storeOutputs(result *Result, succeeded bool) error {
 			return err
 		}
 	}
-	for name, v := range result.Outputs.All() {
-		if t.Target.Template == nil || mapped[name] {
-			continue
-		}
-		def := t.Target.Template.Type.Attributes.Get(name)
-		if def != nil && (t.concerns(def, outputMatchKey) || t.concerns(def, t.traits.OutputKey)) {
+	for _, name := range t.OutputAttributes() {
+		if v, found := result.Outputs.Get(name); found && !mapped[name] {
 			if err := t.reader.Set(t.Target, name, v); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// OutputAttributes returns the target's attributes whose metadata ties them to
+// the output of the same name.
+func (t *Task) OutputAttributes() []string {
+	if t.Target.Template == nil {
+		return nil
+	}
+	var names []string
+	for _, def := range t.Target.Template.Type.Attributes.All() {
+		if t.concerns(def, outputMatchKey) || t.concerns(def, t.traits.OutputKey) {
+			names = append(names, def.Name)
+		}
+	}
+	return names
 }
 
 func (t *Task) storeOutput(result *Result, mapping, v value.Value) error {

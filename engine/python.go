@@ -67,7 +67,11 @@ func (s *pythonSearch) instance(i *topology.Instance) {
 		s.operations[op] = true
 		s.value(op.Inputs.Value())
 		s.value(op.Implementation.Environment)
-		if _, err := s.registry.Bind(i, op, configurator.Call{}); NeedsPython(err) {
+		bound, err := s.registry.Bind(i, op, configurator.Call{})
+		if err == nil {
+			err = bound.FindPython()
+		}
+		if NeedsPython(err) {
 			s.found = append(s.found, err)
 		}
 	}

@@ -17,9 +17,11 @@ import (
 	"sync"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/ansible"
 	"github.com/tutti-ops/tutti/configurator/delegate"
 	"github.com/tutti-ops/tutti/configurator/shell"
 	"github.com/tutti-ops/tutti/configurator/template"
+	"github.com/tutti-ops/tutti/configurator/terraform"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/tosca"
@@ -74,9 +76,11 @@ func Open(c Config) (*Workspace, error) {
 		return nil, err
 	}
 	registry := configurator.Registry{
-		"Shell":    shell.Configurator{},
-		"Template": template.Configurator{},
-		"Delegate": delegate.Configurator{},
+		"Shell":     shell.Configurator{},
+		"Template":  template.Configurator{},
+		"Delegate":  delegate.Configurator{},
+		"Terraform": terraform.Configurator{},
+		"Ansible":   ansible.Configurator{},
 	}
 	maps.Copy(registry, c.Configurators)
 	return &Workspace{config: c, files: files, registry: registry}, nil

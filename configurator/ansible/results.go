@@ -1,0 +1,122 @@
+package ansible
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// shellNames gives the keys of a module's result the names that Shell's has.
+var shellNames = map[string]string{
+	"rc": "returncode", "returncode": "returncode", "msg": "msg", "exception": "error",
+	"stdout": "stdout", "stderr": "stderr", "module_stdout": "stdout", "module_stderr": "stderr",
+}
+
+// event is a line that callback.py writes.
+type event struct {
+	Task   string      `json:"task"`
+	Failed bool        `json:"failed"`
+	Result value.Value `json:"result"`
+}
+
+// results are those of all of a playbook's tasks, the later over the earlier.
+type results struct {
+	vars, outputs *value.Map
+	changed       bool
+	// broken is set if a task failed after it had changed something.
+	broken  bool
+	failure string
+}
+
+func readResults(t *configurator.Task, name string, extraKeys []string) (*results, error) {
+	r := &results{vars: value.NewMap(0), outputs: value.NewMap(0)}
+	file, err := os.Open(name) //nolint:gosec // in the job's own folder
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, nil // no task ran
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for decoder := json.NewDecoder(file); ; {
+		var e event
+		if err := decoder.Decode(&e); errors.Is(err, io.EOF) {
+			return r, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("read the playbook's results: %w", err)
+		}
+		r.add(t, e, extraKeys)
+	}
+}
+
+func (r *results) add(t *configurator.Task, e event, extraKeys []string) {
+	changed := e.Result.Get("changed").Truthy()
+	r.changed = r.changed || changed
+	if e.Failed {
+		r.broken = r.broken || changed
+		r.failure = fmt.Sprintf("task %q failed", t.Printed(e.Task))
+		if message := e.Result.Get("msg"); message.Truthy() {
+			r.failure += ": " + markSecrets(t, message).String()
+		}
+	}
+	for key, v := range e.Result.Map().All() {
+		if name, known := shellNames[key]; known {
+			r.vars.Set(name, markSecrets(t, v))
+		}
+		if slices.Contains(extraKeys, key) {
+			r.vars.Set(key, markSecrets(t, v))
+		}
+	}
+	for _, output := range t.Definition.Outputs {
+		for _, source := range []value.Value{e.Result, e.Result.Get("ansible_facts")} {
+			if v, found := source.Map().Get(output.Name); found {
+				r.outputs.Set(output.Name, markSecrets(t, v))
+			}
+		}
+	}
+}
+
+// markSecrets marks each part of v in which one of the job's secrets has come back.
+func markSecrets(t *configurator.Task, v value.Value) value.Value {
+	switch v.Kind() {
+	case value.KindList:
+		items := make([]value.Value, len(v.Items()))
+		for n, item := range v.Items() {
+			items[n] = markSecrets(t, item)
+		}
+		return value.List(items...)
+	case value.KindMap:
+		m := value.NewMap(v.Map().Len())
+		for name, item := range v.Map().All() {
+			m.Set(name, markSecrets(t, item))
+		}
+		return m.Value()
+	default:
+		return v.WithMarks(t.Printed(v.Text()).Marks())
+	}
+}
+
+// complete returns the task's outcome. A playbook that failed updates no instance.
+func (r *results) complete(t *configurator.Task, exit error) (configurator.Result, error) {
+	result := configurator.Result{Effect: configurator.Unmodified, Outputs: r.outputs, Data: r.vars.Value()}
+	if r.changed {
+		result.Effect = configurator.Modified
+	}
+	if exit == nil {
+		return t.Complete(result, nil, r.vars.Clone().Set("outputs", r.outputs.Value()))
+	}
+	if r.broken {
+		result.Status = state.Error
+	}
+	if r.failure != "" {
+		return t.Conclude(result, errors.New(r.failure))
+	}
+	return t.Conclude(result, fmt.Errorf("%s: %w", program, exit))
+}

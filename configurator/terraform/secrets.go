@@ -1,0 +1,158 @@
+package terraform
+
+import (
+	"slices"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/value"
+)
+
+// secretNames are attributes that providers often fail to call sensitive.
+var secretNames = []string{"access_token", "key_material", "password", "private_key", "server_ca_cert"}
+
+// secrets are the texts in a state that are sensitive. They go by value, since
+// providers copy a secret into attributes that they do not mark.
+type secrets map[string]bool
+
+func (s secrets) add(v value.Value) {
+	mapLeaves(v, func(_ string, leaf value.Value) value.Value {
+		if leaf.Truthy() && leaf.Kind() != value.KindBool {
+			s[leaf.Text()] = true
+		}
+		return leaf
+	})
+}
+
+// addRecorded adds what the state itself calls sensitive.
+func (s secrets) addRecorded(state value.Value, outputsToo bool) {
+	for _, output := range state.Get("outputs").Map().All() {
+		if outputsToo && output.Get("sensitive").Truthy() {
+			s.add(output.Get("value"))
+		}
+	}
+	for _, resource := range state.Get("resources").Items() {
+		for _, instance := range resource.Get("instances").Items() {
+			for _, steps := range instance.Get("sensitive_attributes").Items() {
+				s.add(follow(instance.Get("attributes"), steps.Items()))
+			}
+		}
+	}
+}
+
+// follow returns the attribute at a path, as a state writes both.
+func follow(v value.Value, steps []value.Value) value.Value {
+	for _, step := range steps {
+		key := untyped(step.Get("value"))
+		if n, ok := key.AsInt(); ok && n >= 0 && int(n) < len(untyped(v).Items()) {
+			v = untyped(v).Items()[n]
+		} else {
+			v = untyped(v).Get(key.Text())
+		}
+	}
+	return untyped(v)
+}
+
+// isTyped reports whether v is a value together with its type, as a state holds
+// an attribute that may have any.
+func isTyped(v value.Value) bool {
+	return v.Map().Len() == 2 && v.Map().Has("value") && v.Map().Has("type")
+}
+
+func untyped(v value.Value) value.Value {
+	if isTyped(v) {
+		return v.Get("value")
+	}
+	return v
+}
+
+// addShown adds what "show -json" calls sensitive in a module.
+func (s secrets) addShown(module value.Value) {
+	for _, resource := range module.Get("resources").Items() {
+		s.addFlagged(resource.Get("values"), resource.Get("sensitive_values"))
+	}
+	for _, child := range module.Get("child_modules").Items() {
+		s.addShown(child)
+	}
+}
+
+func (s secrets) addFlagged(v, flags value.Value) {
+	if flag, _ := flags.AsBool(); flag {
+		s.add(v)
+	}
+	for name, flag := range flags.Map().All() {
+		s.addFlagged(v.Get(name), flag)
+	}
+	for n, flag := range flags.Items() {
+		if n < len(v.Items()) {
+			s.addFlagged(v.Items()[n], flag)
+		}
+	}
+}
+
+// mark marks the secrets among a state's outputs and attributes, the job's own too.
+func (s secrets) mark(t *configurator.Task, state value.Value) value.Value {
+	markLeaf := func(name string, leaf value.Value) value.Value {
+		if leaf.Truthy() && (s[leaf.Text()] || slices.Contains(secretNames, name) || t.Printed(leaf.Text()).IsSensitive()) {
+			return leaf.AsSensitive()
+		}
+		return leaf
+	}
+	state = update(state, "outputs", func(outputs value.Value) value.Value {
+		for name, output := range outputs.Map().All() {
+			marked := mapLeaves(output.Get("value"), markLeaf)
+			if output.Get("sensitive").Truthy() || slices.Contains(secretNames, name) {
+				marked = output.Get("value").AsSensitive()
+			}
+			outputs = with(outputs, name, with(output, "value", marked))
+		}
+		return outputs
+	})
+	return update(state, "resources", each(func(resource value.Value) value.Value {
+		return update(resource, "instances", each(func(instance value.Value) value.Value {
+			return update(instance, "attributes", func(v value.Value) value.Value { return mapLeaves(v, markLeaf) })
+		}))
+	}))
+}
+
+func with(m value.Value, key string, v value.Value) value.Value {
+	return m.Map().Clone().Set(key, v).Value()
+}
+
+// update replaces an entry of a map, if it has it.
+func update(m value.Value, key string, change func(value.Value) value.Value) value.Value {
+	if m.Get(key).IsNull() {
+		return m
+	}
+	return with(m, key, change(m.Get(key)))
+}
+
+// each makes a change of an item one of a list.
+func each(change func(value.Value) value.Value) func(value.Value) value.Value {
+	return func(list value.Value) value.Value {
+		items := make([]value.Value, len(list.Items()))
+		for n, item := range list.Items() {
+			items[n] = change(item.WithMarks(list.Marks()))
+		}
+		return value.List(items...)
+	}
+}
+
+// mapLeaves replaces each scalar in v. Change is also told the nearest key above it.
+func mapLeaves(v value.Value, change func(name string, leaf value.Value) value.Value) value.Value {
+	var walk func(string, value.Value) value.Value
+	walk = func(name string, v value.Value) value.Value {
+		switch v.Kind() {
+		case value.KindList:
+			return each(func(item value.Value) value.Value { return walk(name, item) })(v)
+		case value.KindMap:
+			m := value.NewMap(v.Map().Len())
+			for _, key := range v.Map().Keys() {
+				m.Set(key, walk(key, v.Get(key)))
+			}
+			return m.Value()
+		default:
+			return change(name, v)
+		}
+	}
+	return walk("", v)
+}

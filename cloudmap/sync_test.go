@@ -9,7 +9,7 @@ import (
 	"github.com/tutti-ops/tutti/internal/git/gittest"
 )
 
-func newCheckout(t *testing.T, text string) (c *Checkout, upstream string) {
+func newCheckout(t testing.TB, text string) (c *Checkout, upstream string) {
 	upstream = gittest.Init(t)
 	gittest.Commit(t, upstream, map[string]string{FileName: text})
 	return must(OpenCheckout(t.Context(), ParseLocation(upstream, ""), t.TempDir()))(t), upstream

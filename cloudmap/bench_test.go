@@ -1,0 +1,63 @@
+package cloudmap
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/internal/testenv"
+)
+
+const benchRepositories = 500
+
+// BenchmarkRefresh has the built command import an organisation of blueprints,
+// and then import it again unchanged. Memory is that process's peak.
+func BenchmarkRefresh(b *testing.B) {
+	tutti := filepath.Join(b.TempDir(), "tutti")
+	if out, err := exec.Command("go", "build", "-o", tutti, testenv.Root(b)+"/cmd/tutti").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	for _, kind := range []forge.Kind{forge.Gitea, forge.GitHub} {
+		b.Run(string(kind), func(b *testing.B) { benchRefresh(b, tutti, forgetest.New(b, forgetest.Options{Kind: kind})) })
+	}
+}
+
+func benchRefresh(b *testing.B, tutti string, f *forgetest.Forge) {
+	for i := range benchRepositories {
+		f.NewRepo(fmt.Sprint("app", i), forgetest.Files{"Dockerfile": "FROM scratch\n", "ensemble-template.yaml": manifest(fmt.Sprintf(`description: Application %d.
+node_types: {App: {derived_from: tosca.nodes.SoftwareComponent}}
+topology_template:
+  substitution_mappings: {node: app}
+  node_templates: {app: {type: App}}`, i))})
+	}
+	c, _ := newCheckout(b, emptyMap)
+	scratch := b.TempDir()
+	run := func() (out string, took time.Duration, peakMB float64) {
+		cmd := exec.Command(tutti, "cloudmap", c.Dir(), "--import", f.URL+"/"+f.Owner, "--visibility", "any")
+		cmd.Dir, cmd.Env = b.TempDir(), append(os.Environ(), "UNFURL_HOME=", "TMPDIR="+scratch, "TUTTI_"+strings.ToUpper(string(f.Kind))+"_TOKEN="+f.Token)
+		began := time.Now()
+		out = string(must(cmd.CombinedOutput())(b))
+		return out, time.Since(began), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	}
+	out, first, _ := run()
+	equal(b, "entries", strings.Count(out, "add "), benchRepositories)
+	// A clone needs a temporary folder, so from now on each would be a warning.
+	must(0, os.Remove(scratch))(b)
+	var peak float64
+	for b.Loop() {
+		out, _, mb := run()
+		if peak = max(peak, mb); strings.Count(out, "\n") != 1 {
+			b.Fatalf("the refresh did something:\n%s", out)
+		}
+	}
+	b.ReportMetric(first.Seconds(), "s/first-import")
+	b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/first.Seconds(), "%-of-first")
+	b.ReportMetric(peak, "peak-MB")
+}

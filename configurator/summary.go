@@ -46,7 +46,9 @@ func (s *Summary) Add(name string, v value.Value) { s.add(name, v, value.Null) }
 // add lets a value with a secret or an unknown in it count as it is written
 // too, so that an edit around that part is seen.
 func (s *Summary) add(name string, v, raw value.Value) {
+	const usualSize = 48
 	var b strings.Builder
+	b.Grow(usualSize)
 	s.write(&b, name, v)
 	if !v.DeepMarks().IsZero() && !raw.IsNull() {
 		b.WriteString("from")
@@ -80,7 +82,9 @@ func (s *Summary) write(b *strings.Builder, name string, v value.Value) {
 		if len(s.root) > 1 {
 			text = strings.ReplaceAll(text, s.root, eval.SealedRoot)
 		}
-		b.WriteString(strconv.Itoa(len(text)) + ":" + text)
+		b.WriteString(strconv.Itoa(len(text)))
+		b.WriteByte(':')
+		b.WriteString(text)
 	}
 	b.WriteByte(';')
 }
@@ -93,10 +97,13 @@ func (s *Summary) Sum() string {
 
 func joinParts(parts []summaryPart) []byte {
 	slices.SortFunc(parts, func(a, b summaryPart) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.text, b.text)) })
-	var joined []byte
-	for _, p := range slices.Compact(parts) {
-		joined = strconv.AppendQuote(joined, p.name)
-		joined = append(joined, p.text...)
+	const usualSize = 512
+	joined := make([]byte, 0, usualSize)
+	for n, p := range parts {
+		if n == 0 || p != parts[n-1] {
+			joined = append(strconv.AppendInt(joined, int64(len(p.name)), 10), ':')
+			joined = append(append(joined, p.name...), p.text...)
+		}
 	}
 	return joined
 }

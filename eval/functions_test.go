@@ -154,11 +154,11 @@ func TestHostFunctions(t *testing.T) {
 	errOwn := errors.New("no such input")
 	s := (&eval.World{Funcs: map[string]eval.Func{"get_input": func(c eval.Call) (value.Value, error) {
 		name, err := c.Arg()
-		if v, found := c.Host().(*value.Map).Get(name.Text()); found {
+		if v, found := parse(t, `{two: [1, 2], one: [1], markup: "{{ 1 }}"}`).Map().Get(name.Text()); found {
 			return v, err
 		}
 		return value.Null, errOwn
-	}}}).Scope().WithHost(parse(t, `{two: [1, 2], one: [1], markup: "{{ 1 }}"}`).Map())
+	}}}).Scope()
 	check(t, s, `
 		{get_input: two} => [1, 2]
 		{get_input: one} => 1

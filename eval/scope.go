@@ -12,7 +12,6 @@ type Scope struct {
 	current value.Value
 	vars    *binding
 	env     func() (*Env, error)
-	host    any
 	// baseDir and srcDir, where set, are the folder of lookups and the folder "src".
 	baseDir, srcDir string
 
@@ -115,16 +114,6 @@ func (s *Scope) Env() (*Env, error) {
 	}
 	return NewEnv(nil), nil
 }
-
-// WithHost returns a scope that carries host, for a [Func] to get back.
-func (s *Scope) WithHost(host any) *Scope {
-	derived := *s
-	derived.host = host
-	return &derived
-}
-
-// Host returns what was given to [Scope.WithHost].
-func (s *Scope) Host() any { return s.host }
 
 // WithBaseDir returns a scope in which the relative paths of lookups start at
 // dir, a path in [World.FS], and not at the ensemble's folder. An operation's

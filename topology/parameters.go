@@ -57,7 +57,7 @@ func (r *Reader) input(root *Instance, name string) (value.Value, bool, error) {
 	} else {
 		return value.Null, false, nil
 	}
-	return r.remember(read, func() (value.Value, error) { return r.evaluate(read, r.Scope(root)) })
+	return r.remember(read, func() (value.Value, error) { return r.evaluate(read, root) })
 }
 
 func (r *Reader) output(root *Instance, name string) (value.Value, bool, error) {

@@ -33,6 +33,9 @@ type Reader struct {
 	cache    map[member]*Read
 	writes   []Write
 	touched  []*Instance
+
+	scoped    *Instance
+	lastScope *eval.Scope
 }
 
 type member struct {
@@ -77,9 +80,12 @@ type Write struct {
 // Key returns the expression that reads the attribute.
 func (w Write) Key() string { return w.Instance.Key() + "::" + w.Name }
 
+// usualReads is about how much a task reads.
+const usualReads = 8
+
 // NewReader returns a reader that has read nothing yet.
 func (t *Topology) NewReader(c ReaderConfig) *Reader {
-	return &Reader{config: c, topology: t, cache: map[member]*Read{}}
+	return &Reader{config: c, topology: t, cache: map[member]*Read{}, reads: make([]*Read, 0, usualReads)}
 }
 
 // Reads returns what was read without error, in order.
@@ -109,7 +115,12 @@ func InstanceOf(v value.Value) *Instance {
 }
 
 // Scope returns the scope in which i's own expressions are evaluated.
-func (r *Reader) Scope(i *Instance) *eval.Scope { return r.scope(view{reader: r, instance: i}) }
+func (r *Reader) Scope(i *Instance) *eval.Scope {
+	if r.scoped != i { // the members of one instance tend to be read together
+		r.scoped, r.lastScope = i, r.scope(view{reader: r, instance: i})
+	}
+	return r.lastScope
+}
 
 func (r *Reader) scope(self view) *eval.Scope {
 	i := self.instance
@@ -117,7 +128,7 @@ func (r *Reader) scope(self view) *eval.Scope {
 	if env == nil || i.topology != r.topology {
 		env = func() (*eval.Env, error) { return i.topology.Env(r.config.Mode) }
 	}
-	scope := i.topology.World(r.config.Mode).Scope().WithSelf(self).WithHost(r).WithLazyEnv(env).
+	scope := i.topology.World(r.config.Mode).Scope().WithSelf(self).WithLazyEnv(env).
 		WithVars(func(name string) (value.Value, bool, error) {
 			switch name {
 			case "NODES":
@@ -155,7 +166,7 @@ func (r *Reader) Get(i *Instance, name string) (v value.Value, found bool, err e
 	case inSpec && read.Live:
 		return r.remember(read, func() (value.Value, error) { return r.evaluateDefault(read) })
 	case inSpec:
-		return r.remember(read, func() (value.Value, error) { return r.evaluate(read, r.Scope(r.authorOf(read))) })
+		return r.remember(read, func() (value.Value, error) { return r.evaluate(read, r.authorOf(read)) })
 	}
 	return value.Null, false, nil
 }
@@ -228,7 +239,7 @@ func (r *Reader) remember(read *Read, evaluate func() (value.Value, error)) (val
 // so what it reads is no part of what the task depends on.
 func (r *Reader) evaluateDefault(read *Read) (value.Value, error) {
 	first := len(r.reads)
-	v, err := r.evaluate(read, r.Scope(read.Instance))
+	v, err := r.evaluate(read, read.Instance)
 	for _, passing := range r.reads[first:] {
 		delete(r.cache, member{passing.Instance, passing.Name})
 	}
@@ -236,7 +247,8 @@ func (r *Reader) evaluateDefault(read *Read) (value.Value, error) {
 	return v, err
 }
 
-func (r *Reader) evaluate(read *Read, scope *eval.Scope) (value.Value, error) {
+// evaluate evaluates what the spec says of a member, in the scope of author.
+func (r *Reader) evaluate(read *Read, author *Instance) (value.Value, error) {
 	def := read.definition()
 	transform := value.Null
 	if def != nil {
@@ -245,6 +257,7 @@ func (r *Reader) evaluate(read *Read, scope *eval.Scope) (value.Value, error) {
 	if !read.IsInput() && transform.IsNull() && eval.IsConstant(read.Raw) {
 		return read.Raw, nil
 	}
+	scope := r.Scope(author)
 	v, err := scope.Resolve(read.Raw)
 	if err == nil && !transform.IsNull() && !v.IsNull() {
 		v, err = scope.WithValues(value.NewMap(1).Set("value", v)).Resolve(transform)

@@ -131,7 +131,8 @@ func (m *Map) find(name string) int {
 		return -1
 	}
 	for i := range m.entries {
-		if m.entries[i].Key.Text() == name {
+		key := &m.entries[i].Key
+		if text, isString := key.data.(string); isString && text == name || !isString && key.Text() == name {
 			return i
 		}
 	}

@@ -70,16 +70,23 @@ func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, er
 	if estimateValues(text) > maxValues {
 		return nil, diag.Errorf(diag.Pos{File: file}, "the file is over the limit of %d values", maxValues)
 	}
-	root, err := compose(file, text)
-	if err != nil {
-		return nil, err
+	if root, ok := parseSimple(file, text); ok {
+		return &Document{File: file, Root: root, source: data}, nil
 	}
-	doc, err := build(file, root, keys)
+	doc, err := parseAny(file, text, keys)
 	if err != nil {
 		return nil, err
 	}
 	doc.source = data
 	return doc, nil
+}
+
+func parseAny(file string, text []byte, keys *vault.Keyring) (*Document, error) {
+	root, err := compose(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return build(file, root, keys)
 }
 
 // toUTF8 returns the text of a file without its byte order mark.

@@ -11,6 +11,7 @@ import (
 )
 
 func main() {
+	delayCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A reader that closes our output must not kill a job before it saves its state.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

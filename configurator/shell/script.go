@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
@@ -15,22 +16,22 @@ type script struct {
 	word, name string
 }
 
-var (
-	interpreter = regexp.MustCompile(`^(.*/)?(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|ruby|perl|exec|sudo)$`)
-	separator   = regexp.MustCompile(`[;&|\n()]+`)
-)
+var interpreters = []string{"source", "sh", "bash", "dash", "zsh", "ksh", "python", "node", "ruby", "perl", "exec", "sudo"}
+
+// isInterpreter ignores a program's folder and version.
+func isInterpreter(word string) bool {
+	return word == "." || slices.Contains(interpreters, strings.TrimRight(path.Base(word), "0123456789."))
+}
+
+func separatesCommands(r rune) bool { return strings.ContainsRune(";&|\n()", r) }
 
 // findScripts makes the task's digest cover each script that the command runs,
 // directly or through an interpreter.
 func (c *command) findScripts(t *configurator.Task) error {
-	dir, inRepository := t.NameOf(".", c.dir)
-	if !inRepository {
-		return nil
-	}
 	simple := [][]string{c.words}
 	if !c.isList {
 		simple = nil
-		for _, part := range separator.Split(c.words[0], -1) {
+		for _, part := range strings.FieldsFunc(c.words[0], separatesCommands) {
 			simple = append(simple, strings.Fields(part))
 		}
 	}
@@ -39,6 +40,10 @@ func (c *command) findScripts(t *configurator.Task) error {
 		// A bare word is a program on the PATH, unless it looks like a file.
 		if !strings.ContainsAny(word, "/.") || strings.ContainsAny(word, "$`*") {
 			continue
+		}
+		dir, inRepository := t.NameOf(".", c.dir)
+		if !inRepository {
+			return nil
 		}
 		if name, ok := existingFile(t, word, dir, t.SourceDir()); ok {
 			c.scripts = append(c.scripts, script{word, name})
@@ -53,7 +58,7 @@ func (c *command) findScripts(t *configurator.Task) error {
 // programOf returns the word that names what a simple command runs.
 func programOf(words []string) string {
 	for n, word := range words {
-		isPrefix := interpreter.MatchString(word) || strings.Contains(word, "=") || n > 0 && strings.HasPrefix(word, "-")
+		isPrefix := isInterpreter(word) || strings.Contains(word, "=") || n > 0 && strings.HasPrefix(word, "-")
 		if !isPrefix {
 			return strings.Trim(word, `"'`)
 		}

@@ -94,7 +94,9 @@ func (w *world) record(files forgetest.Files, ensemble string) record {
 	return r
 }
 
-func (r record) reportsInterrupted(e event) bool { return slices.Contains(r.interrupted[e.after], e.node) }
+func (r record) reportsInterrupted(e event) bool {
+	return slices.Contains(r.interrupted[e.after], e.node)
+}
 
 func (w *world) check() {
 	files, all := w.repo.Files("main"), w.events()

@@ -71,12 +71,12 @@ func TestFaults(t *testing.T) {
 // round merges one change, and makes trouble while it is deployed.
 func (w *world) round() {
 	ensemble := pick(w, ensembles)
-	for range 3 + w.random.IntN(5) {
+	for range 5 + w.random.IntN(6) {
 		w.spoilRequest()
 	}
 	w.merge(ensemble)
 	if w.random.IntN(8) == 0 {
-		w.pushUnreviewed(ensemble)
+		w.mergeUnreviewed(ensemble)
 	}
 	w.launch(w.repo.PushJob("main"))
 	for range 1 + w.random.IntN(2) {
@@ -86,8 +86,8 @@ func (w *world) round() {
 	for len(w.awake()) > maxRunners {
 		w.strikeRunner()
 	}
-	if w.random.IntN(6) == 0 {
-		w.mergeState()
+	if w.random.IntN(3) == 0 {
+		w.mergeState(false)
 	}
 }
 
@@ -112,9 +112,27 @@ func (w *world) merge(ensemble string) {
 	w.repo.DeleteBranch(branch)
 }
 
-func (w *world) mergeState() {
+// mergeUnreviewed merges a change that was never planned, lets a runner see it,
+// and takes it back.
+func (w *world) mergeUnreviewed(ensemble string) {
+	rogue := maps.Clone(w.spec[ensemble])
+	rogue[pick(w, nodes)] = unreviewed
+	branch := "unreviewed-" + strconv.Itoa(len(w.merges))
+	w.repo.Merge(w.repo.Propose(branch, rogue.files(ensemble)), forge.Squash)
+	w.launchAnother()
+	w.strikeRunner()
+	w.repo.Merge(w.repo.Propose(branch+"-undone", w.spec[ensemble].files(ensemble)), forge.Squash)
+}
+
+// mergeState merges the state's pull request, While runners are at work it may
+// be about to conflict, so it must then not be behind.
+func (w *world) mergeState(settled bool) {
 	for _, pr := range w.repo.OpenPullRequests() {
-		if pr.HeadBranch == ledger.StateBranch {
+		if pr.HeadBranch != ledger.StateBranch || w.repo.Tip(pr.HeadBranch) == "" {
+			continue
+		}
+		w.repo.Git("fetch", "--quiet", "origin", "+main:refs/base", "+"+pr.HeadRef+":refs/state")
+		if settled || w.repo.Git("rev-list", "refs/state..refs/base") == "" {
 			w.repo.Merge(pr.Number, forge.Squash)
 		}
 	}
@@ -221,7 +239,7 @@ func (w *world) settle() {
 	if r := w.launch(w.repo.ManualJob(nil), "apply"); !r.succeeds() {
 		w.t.Errorf("the last apply failed:\n%s", &r.output)
 	}
-	w.mergeState()
+	w.mergeState(true)
 	for _, commit := range w.merges {
 		if status := w.repo.Status(commit, gitops.StatusDeploy); status.State == forge.Pending || status.State == "" {
 			w.t.Errorf("the status of merge %s is %+v", commit, status)
@@ -253,7 +271,7 @@ func (w *world) keepEvidence() {
 		w.must(os.WriteFile(filepath.Join(dir, "runner-"+r.id), r.output.Bytes(), 0o644))
 	}
 	w.repo.Git("fetch", "origin", "+refs/*:refs/forge/*")
-	w.repo.Git("clone", "--mirror", ".", filepath.Join(dir, "repository.git"))
+	w.repo.Git("bundle", "create", "--quiet", filepath.Join(dir, "repository.bundle"), "--glob=refs/forge")
 }
 
 func (w *world) must(err error) {
@@ -270,15 +288,4 @@ func total(counts map[string]int) (sum int) {
 		sum += n
 	}
 	return sum
-}
-
-// pushUnreviewed puts a change on the branch without a pull request, lets a
-// runner see it, and takes it back.
-func (w *world) pushUnreviewed(ensemble string) {
-	rogue := maps.Clone(w.spec[ensemble])
-	rogue[pick(w, nodes)] = unreviewed
-	w.repo.Push("main", rogue.files(ensemble))
-	w.launchAnother()
-	w.strikeRunner()
-	w.repo.Push("main", w.spec[ensemble].files(ensemble))
 }

@@ -12,7 +12,7 @@ var (
 	nodes     = []string{"a", "b", "c", "d", "e"}
 )
 
-// unreviewed is the version in changes that no pull request merges.
+// unreviewed is the version in changes that are merged without a plan.
 const unreviewed = -1
 
 // operation appends a line to the trace when it starts and when it ends, and

@@ -181,6 +181,9 @@ func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) er
 	if !l.config.AlwaysPropose && landing.Refusal == "" {
 		landing.Branch = l.config.Branch
 		landing.Commit, err = l.config.advance(ctx, move{branch: landing.Branch, from: s.Tip, parent: s.Tip, tree: want, message: job.Message})
+		if err == nil {
+			l.retire(ctx, s)
+		}
 		var refused *git.RefusedError
 		if !errors.As(err, &refused) {
 			return err

@@ -94,6 +94,15 @@ func (l *Ledger) mergeTip(ctx context.Context, s *Snapshot) (string, *git.Tree, 
 	return head, tree, err
 }
 
+// retire deletes a state branch of ours whose state has just reached the deployed
+// branch with a later job's, which closes its pull request. If that fails, the
+// branch is only out of date.
+func (l *Ledger) retire(ctx context.Context, s *Snapshot) {
+	if len(s.Pending) > 0 && s.side.head != "" && !s.Foreign && s.carriesAll() {
+		_ = l.config.pushOnce(ctx, git.Update{Ref: heads + l.StateBranch(), Old: s.side.head}, pushTimeout)
+	}
+}
+
 // backUp moves the backup to the state branch's new commit. It is a second
 // copy, so a forge that refuses it does not fail the job.
 func (l *Ledger) backUp(ctx context.Context, old, commit string) {

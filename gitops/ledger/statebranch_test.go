@@ -86,6 +86,9 @@ func TestStateOutlivesChangesAroundIt(t *testing.T) {
 	if landing := r.begin(site).run("d").end(); landing.Proposed || len(r.wantState(db, "b:ok").Pending) != 0 {
 		t.Errorf("without protection, landed %+v", landing)
 	}
+	if gittest.Git(t, s.Bare, "branch", "--list", ledger.StateBranch) != "" {
+		t.Error("the state branch has outlived its purpose")
+	}
 	if log := s.Show("main:apps/site/jobs.tsv"); strings.Count(log, "target=") != 3 {
 		t.Errorf("the log is:\n%s", log)
 	}

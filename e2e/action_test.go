@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -43,7 +44,7 @@ func TestActionOutputsAndLog(t *testing.T) {
 	t.Parallel()
 	s := harness.NewScene(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
 	action := harness.NewAction(s)
-	action.Env = append(action.Env, "COPY=x"+s.Forge.Token, "TUTTI_DEBUG=1")
+	action.Env = append(action.Env, "TUTTI_DEBUG=1")
 	number := s.Propose("app", gitopstest.Ensemble("app", gitopstest.Node{Name: "web", Before: `echo "::error::injected"; env > "$TRACE"; exit 1`}))
 
 	plan := expectExit(t, action.Run(s.PullRequestJob(number)), 0)
@@ -54,9 +55,11 @@ func TestActionOutputsAndLog(t *testing.T) {
 
 	s.Merge(number, forge.MergeCommit)
 	job := s.PushJob("main")
+	_, token, _ := strings.Cut(job.Env[slices.IndexFunc(job.Env, func(v string) bool { return strings.HasPrefix(v, "TUTTI_TOKEN=") })], "=")
+	action.Env = append(action.Env, "COPY=x"+token)
 	deploy := expectExit(t, action.Run(job), 1)
 	environment := strings.Join(s.Trace.Lines(), "\n")
-	if !strings.Contains(environment, "GITHUB_SHA=") || strings.Contains(environment+deploy.Log+deploy.Summary, s.Forge.Token) {
+	if !strings.Contains(environment, "GITHUB_SHA=") || strings.Contains(environment+deploy.Log+deploy.Summary, token) {
 		t.Errorf("the operation did not get the job's variables, or the token got out:\n%s", environment)
 	}
 	stop := regexp.MustCompile(`^::stop-commands::(\w+)\n`).FindStringSubmatch(deploy.Log)

@@ -155,7 +155,7 @@ const (
 func taskReports(results []job.TaskResult, dryRun bool) []report.Task {
 	var tasks []report.Task
 	for _, t := range results {
-		task := report.Task{Name: t.TaskID.String(), Status: fmt.Sprint(t.Outcome), Duration: t.Duration, Failed: t.Outcome == job.Failed || t.Outcome == job.Interrupted}
+		task := report.Task{Name: t.String(), Status: fmt.Sprint(t.Outcome), Duration: t.Duration, Failed: t.Outcome == job.Failed || t.Outcome == job.Interrupted}
 		if lines := strings.Split(strings.TrimSpace(t.Output), "\n"); task.Failed {
 			task.Output = strings.TrimSpace(strings.Join(last(lines, failureLines), "\n") + "\n" + t.Error)
 		} else if dryRun {

@@ -56,7 +56,7 @@ func gateTasks(p *plan.Plan) []gate.Task {
 	tasks := make([]gate.Task, len(p.Tasks))
 	for i, t := range p.Tasks {
 		tasks[i] = gate.Task{
-			Name: t.TaskID.String(), Fingerprint: t.Fingerprint, Configurator: t.Configurator,
+			Name: t.String(), Fingerprint: t.Fingerprint, Configurator: t.Configurator,
 			Deletes: t.Deletes, Opaque: t.Configurator == pythonConfigurator || len(p.Python) > 0,
 		}
 		if t.Deletes && !tasks[i].Opaque {

@@ -37,7 +37,7 @@ func (d *document) details(p *plan.Plan) {
 		head: "Plan: " + code(p.Digest) + "<br>Spec: " + code(p.SpecDigest) + "\n\n| task | reason | before | after |\n| --- | --- | --- | --- |",
 	})
 	for _, t := range tasks {
-		digests.add(rankDetail, row(code(t.TaskID.String()), prose(t.Reason), optionalCode(ShortDigest(t.OldFingerprint)), code(ShortDigest(t.Fingerprint))))
+		digests.add(rankDetail, row(code(t.String()), prose(t.Reason), optionalCode(ShortDigest(t.OldFingerprint)), code(ShortDigest(t.Fingerprint))))
 	}
 }
 

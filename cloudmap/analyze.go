@@ -13,6 +13,7 @@ import (
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/tosca"
 	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 const (
@@ -89,14 +90,16 @@ func (a *analysis) visit(ctx context.Context, dir string, files, folders []strin
 	if name, ok := firstOf(containerFiles, files); ok {
 		a.add(Notable{path.Join(dir, name), ofKind(Containerfile).Value()})
 	}
-	if name, ok := firstOf(unfurlFiles, files); ok {
-		a.visitUnfurlFile(ctx, path.Join(dir, name))
-		return
+	for _, name := range unfurlFiles {
+		if file := path.Join(dir, name); slices.Contains(files, name) && !a.isFragment(file) {
+			a.visitUnfurlFile(ctx, file, file)
+			return
+		}
 	}
 	for _, folder := range folders {
 		for _, name := range []string{ensembleFile, projectFile} {
 			if file := path.Join(dir, folder, name); a.exists(file) {
-				a.visitUnfurlFile(ctx, file)
+				a.visitUnfurlFile(ctx, file, path.Dir(file))
 				return
 			}
 		}
@@ -112,8 +115,20 @@ func firstOf(preferred, present []string) (string, bool) {
 	return "", false
 }
 
-// visitUnfurlFile notes a manifest, or the default ensemble that a project stands for.
-func (a *analysis) visitUnfurlFile(ctx context.Context, file string) {
+// isFragment reports whether a template has no kind, and so is only there to be included.
+func (a *analysis) isFragment(file string) bool {
+	if manifestKind(file) != Blueprint {
+		return false
+	}
+	data, _ := fs.ReadFile(a.files, file) // loading it reports the trouble
+	root, _ := yamldoc.Parse(file, data, nil)
+	return root.Kind() == value.KindMap &&
+		!slices.ContainsFunc(root.Map().Keys(), func(key string) bool { return key == "kind" || strings.HasPrefix(key, "+") })
+}
+
+// visitUnfurlFile notes a manifest, or the default ensemble that a project stands
+// for. A project without one is noted under projectKey.
+func (a *analysis) visitUnfurlFile(ctx context.Context, file, projectKey string) {
 	if path.Base(file) == projectFile {
 		if _, err := a.workspace.CloudMaps(ctx, path.Dir(file)); err != nil {
 			a.mistakes = append(a.mistakes, err)
@@ -121,7 +136,7 @@ func (a *analysis) visitUnfurlFile(ctx context.Context, file string) {
 		}
 		entry, err := a.workspace.Find(ctx, ".", file)
 		if err != nil || !a.exists(entry.Path) { // it has none, or keeps it in another repository
-			a.add(Notable{file, ofKind(Project).Value()})
+			a.add(Notable{projectKey, ofKind(Project).Value()})
 			return
 		}
 		file = entry.Path

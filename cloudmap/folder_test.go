@@ -118,6 +118,7 @@ func TestAnalysis(t *testing.T) {
 	addClone(t, root, "acme/ops", map[string]string{
 		"a/unfurl.yaml":            project,
 		"a/ensemble/ensemble.yaml": manifest("repositories: {lib: {url: 'http://" + server + "acme/lib.git'}}\nimports: [{file: service-template.yaml, repository: lib}]"),
+		"a/ensemble-template.yaml": "spec: {}\n",
 		"a/ensemble/Dockerfile":    "not entered",
 		"b/Dockerfile":             "x", "b/Containerfile": "x",
 		"c/ensemble-template.yaml": manifest("description: Python\nimports: [types.py]"),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/forge/github"
 )
 
 func TestMain(m *testing.M) { forgetest.Main(m) }
@@ -126,4 +127,21 @@ func TestSyncCopiesRepositoriesToAnotherServer(t *testing.T) {
 		equal(t, "an export of a stale map is incomplete", must(c.Export(ctx, production, Options{}))(t).Incomplete, true)
 		equal(t, "tip after it", other.Tip("main"), ahead)
 	}, servers...)
+}
+
+func TestNarrowTokenDropsNoPrivateEntries(t *testing.T) {
+	f := forgetest.New(t, forgetest.Options{Kind: forge.GitHub})
+	own := f.NewRepo("own", forgetest.Files{"a": "x"})
+	f.NewRepo("a", forgetest.Files{"a": "x"})
+	f.NewRepo("b", forgetest.Files{"a": "x"})
+	host, m := connect(t, f), parse(t, "")
+	host.Private = true
+	must(host.Import(t.Context(), m, options(t)))(t)
+	for _, variable := range own.ScheduleJob().Env {
+		if token, ok := strings.CutPrefix(variable, "TUTTI_TOKEN="); ok {
+			host.API = must(github.New(github.Config{URL: f.URL, Token: token}))(t)
+		}
+	}
+	report := must(host.Import(t.Context(), m, options(t)))(t)
+	equal(t, "entries and problems", []int{len(m.Keys()), len(report.Problems)}, []int{3, 2})
 }

@@ -17,8 +17,8 @@ type Outline struct {
 	OwnMetadata *value.Map
 	// Operations are those that the root's type declares, sorted by name.
 	Operations []string
-	// Needs are the node types of the root's mandatory requirements that
-	// nothing in the template meets.
+	// Needs are the node types of the root's mandatory requirements for
+	// which the template names no target.
 	Needs []*Type
 }
 
@@ -61,7 +61,8 @@ func (b *builder) outline(ctx context.Context, root *Node) *Outline {
 	o.Operations = slices.Compact(o.Operations)
 	m := newMatcher(ctx, b.registry, root.Topology, nil)
 	for _, p := range b.places(root) {
-		if needed := m.nodeTypeIn(p.declared); needed != nil && !p.assigned && slices.Contains(root.Unmet, p.name) {
+		inferred := slices.ContainsFunc(root.Requirements, func(r *Requirement) bool { return r.Name == p.name && r.Inferred })
+		if needed := m.nodeTypeIn(p.declared); needed != nil && !p.assigned && (inferred || slices.Contains(root.Unmet, p.name)) {
 			o.Needs = append(o.Needs, needed)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 )
 
 // The exit statuses.
@@ -86,6 +87,7 @@ func (j *job) config(env variables, mirror *gitops.Mirror, out *console) gitops.
 	cfg := gitops.Config{
 		Repo: j.repo, Host: j.host, Mirror: mirror, Runtime: runtime, Observer: out, Logger: out.logger(),
 		URL: j.url, Holder: cmp.Or(j.url, "a CI job"), Workspace: j.workspace,
+		JournalDir: ledger.TempDir(),
 		SigningKey: []byte(env.get("TUTTI_SIGNING_KEY")),
 		Publish: func(_ context.Context, _ int, markdown string) string {
 			out.publish(markdown)

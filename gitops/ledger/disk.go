@@ -21,11 +21,9 @@ const keepOnDisk = 7 * 24 * time.Hour
 // recovery quicker and more exact.
 type disk string
 
-func openDisk(dir string) disk {
-	if dir == "" {
-		dir = filepath.Join(os.TempDir(), "tutti-ledger-"+strconv.Itoa(os.Getuid()))
-	}
-	return disk(dir)
+// TempDir is the folder for journals that all of a user's runners on one machine share.
+func TempDir() string {
+	return filepath.Join(os.TempDir(), "tutti-ledger-"+strconv.Itoa(os.Getuid()))
 }
 
 var holderID = regexp.MustCompile(`^[A-Z2-7]{26}$`)

@@ -45,7 +45,7 @@ type Config struct {
 	// TTL is how long our leases last unless renewed; zero means DefaultTTL.
 	TTL time.Duration
 	// Dir keeps journals on disk, from which a runner on the same machine
-	// recovers at once and exactly. Empty means a folder among the temporary ones.
+	// recovers at once and exactly. Empty means TempDir.
 	Dir string
 	// AlwaysPropose sends state to the state branch without trying Branch.
 	AlwaysPropose bool
@@ -66,7 +66,7 @@ func New(c Config) *Ledger {
 		c.TTL = DefaultTTL
 	}
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	return &Ledger{config: c, disk: openDisk(c.Dir)}
+	return &Ledger{config: c, disk: disk(cmp.Or(c.Dir, TempDir()))}
 }
 
 // StateBranch returns the short name of the branch that takes the state when

@@ -22,12 +22,13 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 40, "how many faults must strike")
+	faultCount = flag.Int("faults", 60, "how many faults must strike")
 	seed       = flag.Uint64("seed", 1, "the seed of the random choices")
 )
 
 const (
-	leaseTTL = 3 * time.Second
+	// shortestTTL is that of leases on a machine that is not busy.
+	shortestTTL = 3 * time.Second
 	// maxRunners is how many are awake before the next merge waits.
 	maxRunners = 2
 )
@@ -43,6 +44,7 @@ type world struct {
 
 	action, trace, sharedMachine string
 
+	ttl      time.Duration // of the next runners' leases
 	runners  []*runner
 	spec     map[string]versions // as merged, by ensemble
 	merges   []string
@@ -54,7 +56,7 @@ func TestFaults(t *testing.T) {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(*seed, 0)), forge: forgetest.New(t, forgetest.Options{Kind: forge.GitHub}),
 		action: harness.Program(t, "action"), trace: filepath.Join(t.TempDir(), "trace"), sharedMachine: t.TempDir(),
-		spec: map[string]versions{}, signals: map[string]int{}, injected: map[string][]*forgetest.Injected{},
+		ttl: shortestTTL, spec: map[string]versions{}, signals: map[string]int{}, injected: map[string][]*forgetest.Injected{},
 	}
 	w.repo = w.forge.NewRepo("ops", project())
 	defer w.keepEvidence()
@@ -71,7 +73,7 @@ func TestFaults(t *testing.T) {
 // round merges one change, and makes trouble while it is deployed.
 func (w *world) round() {
 	ensemble := pick(w, ensembles)
-	for range 5 + w.random.IntN(6) {
+	for range 6 + w.random.IntN(12) {
 		w.spoilRequest()
 	}
 	w.merge(ensemble)
@@ -102,7 +104,10 @@ func (w *world) merge(ensemble string) {
 	}
 	maps.Copy(files, w.spec[ensemble].files(ensemble))
 	branch := "change-" + strconv.Itoa(len(w.merges))
+	began := time.Now()
 	number := w.repo.Propose(branch, files)
+	// Leases and faults keep pace with the machine, or on a busy one no task would ever start.
+	w.ttl = min(max(shortestTTL, 8*time.Since(began)), 5*shortestTTL)
 	for attempt := 1; !w.launch(w.repo.PullRequestJob(number)).succeeds(); attempt++ {
 		if attempt == 10 {
 			w.t.Fatalf("no review of %s succeeds:\n%s", branch, &w.runners[len(w.runners)-1].output)
@@ -150,8 +155,8 @@ func (w *world) launchAnother() {
 
 // strikeRunner signals a runner at a random moment: mostly one that is in a job.
 func (w *world) strikeRunner() {
-	victim := w.awaitTask(time.Duration(w.random.Int64N(int64(2 * leaseTTL))))
-	time.Sleep(time.Duration(w.random.ExpFloat64() * float64(150*time.Millisecond)))
+	victim := w.awaitTask(w.upTo(3 * w.ttl))
+	time.Sleep(time.Duration(w.random.ExpFloat64() * float64(w.ttl/20)))
 	if awake := w.awake(); len(awake) == 0 {
 		return
 	} else if !slices.Contains(awake, victim) || w.random.IntN(5) == 0 {
@@ -160,7 +165,7 @@ func (w *world) strikeRunner() {
 	kind, struck := pick(w, []string{"kill -9", "kill -9", "kill -9", "pause", "pause", "SIGTERM"}), false
 	switch kind {
 	case "pause":
-		struck = victim.pause(time.Duration(w.random.Int64N(int64(3 * leaseTTL))))
+		struck = victim.pause(w.upTo(3 * w.ttl))
 	case "SIGTERM":
 		struck = victim.signal(syscall.SIGTERM)
 	default:
@@ -234,6 +239,7 @@ func (w *world) settle() {
 	for _, r := range w.runners {
 		<-r.done
 	}
+	w.ttl = ledger.DefaultTTL // a slow machine must not stop the last jobs
 	<-w.launch(w.repo.ScheduleJob()).done
 	w.note("apply")
 	if r := w.launch(w.repo.ManualJob(nil), "apply"); !r.succeeds() {
@@ -282,6 +288,10 @@ func (w *world) must(err error) {
 }
 
 func pick[T any](w *world, choices []T) T { return choices[w.random.IntN(len(choices))] }
+
+func (w *world) upTo(limit time.Duration) time.Duration {
+	return time.Duration(w.random.Int64N(int64(limit)))
+}
 
 func total(counts map[string]int) (sum int) {
 	for _, n := range counts {

@@ -31,7 +31,7 @@ func (w *world) launch(job *forgetest.Job, args ...string) *runner {
 	if w.random.IntN(2) == 0 {
 		machine = w.t.TempDir()
 	}
-	r.cmd.Env = append(r.cmd.Env, "RUNNER="+r.id, "TRACE="+w.trace, "TMPDIR="+machine, "TUTTI_LEASE_TTL="+leaseTTL.String())
+	r.cmd.Env = append(r.cmd.Env, "RUNNER="+r.id, "TRACE="+w.trace, "TMPDIR="+machine, "TUTTI_LEASE_TTL="+w.ttl.String())
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
 	if err := r.cmd.Start(); err != nil {
 		w.t.Fatal(err)

@@ -36,6 +36,15 @@ func (t *Task) DigestAs(name string, v value.Value) {
 	}
 }
 
+// digestAsPath is for an input whose text names a file. Unfurl would take an
+// unchanged text for an unchanged file, so it gets a digest that it cannot
+// match, as it does from itself: it runs the operation again.
+func (t *Task) digestAsPath(input, name string) {
+	if in := t.evaluated[input]; in != nil && in.value.Kind() == value.KindString {
+		t.DigestAs(input, value.String("contents of "+name))
+	}
+}
+
 func (in *input) asUnfurl() value.Value {
 	if in.unfurlForm.IsNull() {
 		return in.value

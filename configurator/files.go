@@ -62,6 +62,7 @@ func (t *Task) Locate(input, file string) (string, error) {
 		}
 		_, err := fs.Stat(t.Files(), name)
 		if err == nil {
+			t.digestAsPath(input, name)
 			return name, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return "", diag.Errorf(at, "input %q: %v", input, err)

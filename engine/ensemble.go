@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/packages"
@@ -31,6 +32,9 @@ type Ensemble struct {
 	imported  []project.Document
 	packages  []packages.Package
 	python    diag.List
+	// keepsSecrets, for an ensemble that is handed off, is an operation that is
+	// known to need a vault password.
+	keepsSecrets *configurator.Operation
 	// resting is a topology that no plan or job changes.
 	resting *topology.Topology
 
@@ -174,6 +178,9 @@ func (e *Ensemble) newTopology(ctx context.Context, c topology.Config) (*topolog
 // Query evaluates an expression over the ensemble as it was loaded. It runs
 // nothing, so what would need a program is unknown.
 func (e *Ensemble) Query(ctx context.Context, expression value.Value) (value.Value, error) {
+	if len(e.python) > 0 {
+		return value.Null, e.python
+	}
 	t, err := e.newTopology(ctx, topology.Config{})
 	if err != nil {
 		return value.Null, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/project"
@@ -39,6 +40,14 @@ func NeedsPython(err error) bool {
 // [*LoadError], with all the mistakes that were found.
 func (w *Workspace) Load(ctx context.Context, path string, o project.Options) (*Ensemble, error) {
 	manifest, err := w.files.Load(ctx, path, o)
+	if w.handsOff(err) {
+		o.SkipPython = true
+		var otherErr error
+		if manifest, otherErr = w.files.Load(ctx, path, o); otherErr == nil {
+			return (&Ensemble{workspace: w, manifest: manifest, options: o}).loadForUnfurl(ctx, err)
+		}
+		err = errors.Join(err, otherErr)
+	}
 	if err != nil {
 		failure := &LoadError{Inputs: []string{path}, Err: err}
 		if partial, ok := errors.AsType[*project.LoadError](err); ok {
@@ -49,6 +58,14 @@ func (w *Workspace) Load(ctx context.Context, path string, o project.Options) (*
 	e, err := w.compile(ctx, manifest, o)
 	if err == nil {
 		err = e.check(ctx)
+	}
+	var keepsSecrets *configurator.Operation
+	if NeedsPython(err) && e != nil && e.resting != nil {
+		e.Fingerprints(ctx) // so that the inputs include what operations read
+		keepsSecrets = e.findKeptSecrets()
+	}
+	if w.handsOff(err) {
+		return (&Ensemble{workspace: w, manifest: manifest, options: o, keepsSecrets: keepsSecrets}).loadForUnfurl(ctx, err)
 	}
 	if err != nil {
 		return nil, &LoadError{Inputs: specInputs(manifest), Err: err}

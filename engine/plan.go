@@ -29,8 +29,12 @@ type Context struct {
 }
 
 // Plan returns what a job would do. It runs nothing, and writes nothing in the
-// repository. The error lists every mistake that would stop the job.
+// repository. The error lists every mistake that would stop the job. An
+// ensemble that needs Python is planned by the unfurl command, which runs its code.
 func (e *Ensemble) Plan(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
+	if len(e.python) > 0 {
+		return e.planWithUnfurl(ctx, o, c)
+	}
 	schedule, _, err := e.schedule(ctx, o, c, topology.Config{})
 	if err != nil {
 		return nil, err

@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/tosca"
@@ -32,8 +31,28 @@ func (e *Ensemble) findPython() error {
 		}
 	}
 	s.value(e.manifest.Environment.Variables.Value())
-	return errors.Join(s.found...)
+	return joinPython(s.found)
 }
+
+// pythonUses is an error that lists every use, and for which [NeedsPython] is true.
+type pythonUses struct {
+	all   diag.List
+	first error
+}
+
+func joinPython(uses []error) error {
+	if len(uses) == 0 {
+		return nil
+	}
+	var all diag.List
+	for _, use := range uses {
+		all.AddError(diag.Pos{}, use)
+	}
+	return pythonUses{all.Sorted(), uses[0]}
+}
+
+func (p pythonUses) Error() string   { return p.all.Error() }
+func (p pythonUses) Unwrap() []error { return []error{p.all, p.first} }
 
 type pythonSearch struct {
 	registry   configurator.Registry

@@ -77,6 +77,9 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	}
 	c.Masker = cmp.Or(c.Masker, &Masker{})
 	c.SkipSave = c.SkipSave || c.Options.DryRun
+	if len(e.python) > 0 {
+		return e.runWithUnfurl(ctx, c)
+	}
 	tempDir, err := os.MkdirTemp(e.workspace.getenv("TMPDIR"), "tutti-job-")
 	if err != nil {
 		return nil, err
@@ -165,11 +168,15 @@ func (e *Ensemble) checkTools(schedule *plan.Schedule, requireVault bool) error 
 			}
 		}
 		if rendering.KeepsSecrets && requireVault && e.manifest.Keyring.Empty() {
-			diags.Add(diag.Errorf(op.Pos(), "%s keeps state that can be committed only encrypted, and there is no vault password", what).
-				WithHint("list an id under secrets.vault_secrets and set UNFURL_VAULT_<ID>_PASSWORD, or keep the state elsewhere"))
+			diags.Add(needsVault(op))
 		}
 	}
 	return diags.Err()
+}
+
+func needsVault(op *configurator.Operation) diag.Diagnostic {
+	return diag.Errorf(op.Pos(), "%s of %q keeps state that can be committed only encrypted, and there is no vault password", op.Name, op.Target.Label()).
+		WithHint("list an id under secrets.vault_secrets and set UNFURL_VAULT_<ID>_PASSWORD, or keep the state elsewhere")
 }
 
 func (e *Ensemble) newRecord(ctx context.Context, c RunConfig) *state.Job {

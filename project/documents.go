@@ -193,7 +193,7 @@ func (f *Files) parseNamed(name string, pos diag.Pos) (parsedFile, error) {
 		return parsedFile{}, err
 	}
 	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !f.skipPython {
 			return parsedFile{}, &pythonError{diag.Errorf(pos, "%s needs Python: it has code on line %d", name, i+1), name}
 		}
 	}

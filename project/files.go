@@ -42,6 +42,7 @@ type Files struct {
 	top         *mount
 	reads       *readLog
 	ensembleDir string
+	skipPython  bool
 	keys        *vault.Keyring
 
 	mu     sync.RWMutex

@@ -25,6 +25,9 @@ type Options struct {
 	// Vars are the pairs of --var. One called input_NAME is YAML for the input
 	// NAME, and any may be named in the path of an include, as ${NAME}.
 	Vars map[string]string
+	// SkipPython reads a Python file as an empty document. What is left tells
+	// the environment and the state of an ensemble that Unfurl is to run.
+	SkipPython bool
 
 	seekingKeys bool // an include that cannot be decrypted yet is no error
 	publicOnly  bool // leave out what a sealed load would
@@ -110,7 +113,7 @@ func (w *Workspace) load(ctx context.Context, f *Files, name string, o Options, 
 		Path: name, Dir: path.Dir(name), Files: f, workspace: w, options: o, importer: importer,
 		imports: map[string]Document{}, externals: map[string]*Manifest{},
 	}
-	f.ensembleDir = m.Dir
+	f.ensembleDir, f.skipPython = m.Dir, o.SkipPython
 	file, err := f.parse(name, importer != nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, f.missing(diag.Pos{}, "ensemble", name)

@@ -152,6 +152,10 @@ func (a *app) loadLocked(ctx context.Context, s *site) (ensemble *engine.Ensembl
 		unlock()
 		return nil, nil, err
 	}
+	if len(ensemble.Python()) > 0 {
+		unlock() // the unfurl command takes the same locks
+		return ensemble, func() {}, nil
+	}
 	return ensemble, unlock, nil
 }
 

@@ -36,10 +36,7 @@ func (t *Task) NameOf(dir, file string) (name string, ok bool) {
 		name = path.Join(dir, file)
 		return name, fs.ValidPath(name)
 	}
-	if rest, sealed := strings.CutPrefix(path.Clean(file)+"/", eval.SealedRoot+"/"); sealed {
-		return path.Clean("./" + rest), true
-	}
-	return t.Target.Topology().Manifest.Files.Rel(file)
+	return t.Target.Topology().NameOf(file)
 }
 
 // Locate returns the name of the file or folder that the value of an input

@@ -41,7 +41,7 @@ func (w *World) Abs(name string) string {
 }
 
 func (w *World) mounted(name string) (string, bool) {
-	if w.Mode == Sealed || w.DiskPath == nil {
+	if w.DiskPath == nil {
 		return "", false
 	}
 	return w.DiskPath(name)
@@ -66,6 +66,11 @@ func (w *World) locate(base, written string) (string, error) {
 // placeOf turns an absolute path under the root into a name.
 func (w *World) placeOf(p string) string {
 	p = path.Clean(p)
+	if path.IsAbs(p) && w.Name != nil {
+		if name, ok := w.Name(p); ok {
+			return name
+		}
+	}
 	if root := path.Clean(w.root()); path.IsAbs(p) && within(root, p) {
 		return path.Clean(strings.TrimPrefix(strings.TrimPrefix(p, root), "/"))
 	}

@@ -49,7 +49,7 @@ func TestSealedFiles(t *testing.T) {
 	check(t, s, `
 		{eval: {file: note.txt}} => note.txt
 		{eval: {file: note.txt}, select: contents} => "a note\n"
-		{eval: {file: note.txt}, select: path} => /(checkout)/ensemble/note.txt
+		{eval: {file: note.txt}, select: path} => /@checkout/ensemble/note.txt
 		{eval: {file: key.pub, dir: {eval: {abspath: files}}}, select: contents} => "key\n"
 		{eval: {file: latin.txt, encoding: latin-1}, select: contents} => café
 		{eval: {file: new.txt, contents: text}, select: contents} => text
@@ -62,16 +62,16 @@ func TestSealedFiles(t *testing.T) {
 		{eval: {file: locked}, select: contents} => unknown: (secret ensemble/locked)
 		{eval: {tempfile: text}} => unknown: temporary file
 		{eval: {tempfile: text}, select: contents} => text
-		{eval: {abspath: [x, src, true]}} => /(checkout)/src/x
-		{eval: {get_dir: src}, base_dir: deeper} => /(checkout)/src/deeper
-		{eval: {get_dir: project}} => /(checkout)
+		{eval: {abspath: [x, src, true]}} => /@checkout/src/x
+		{eval: {get_dir: src}, base_dir: deeper} => /@checkout/src/deeper
+		{eval: {get_dir: project}} => /@checkout
 		{eval: {get_dir: elsewhere}} => error: no folder or repository "elsewhere"
 		{eval: {lookup: {file: key.pub}}} => key
 		{eval: {lookup: {file: local/x}}} => unknown: (local ensemble/local/x)
 		{eval: {lookup: {file: absent}}} => error: there is no file "absent"
-		{eval: {lookup: {fileglob: "*.txt"}}} => [/(checkout)/ensemble/latin.txt, /(checkout)/ensemble/note.txt]
-		{eval: {lookup: {first_found: [absent, note.txt]}}} => /(checkout)/ensemble/note.txt
-		{eval: {lookup: {first_found: {files: [key.pub], paths: [x, files]}}}} => /(checkout)/ensemble/files/key.pub
+		{eval: {lookup: {fileglob: "*.txt"}}} => [/@checkout/ensemble/latin.txt, /@checkout/ensemble/note.txt]
+		{eval: {lookup: {first_found: [absent, note.txt]}}} => /@checkout/ensemble/note.txt
+		{eval: {lookup: {first_found: {files: [key.pub], paths: [x, files]}}}} => /@checkout/ensemble/files/key.pub
 		{eval: {lookup: {first_found: absent, skip: true}}} => null
 		{eval: {lookup: {ini: port section=db file=app.ini}}} => "5"
 		{eval: {lookup: {csvfile: bob, file: users.csv, delimiter: ","}}} => "2"

@@ -23,7 +23,7 @@ const (
 )
 
 // SealedRoot stands for the checkout's absolute path where there is none.
-const SealedRoot = "/(checkout)"
+const SealedRoot = "/@checkout"
 
 // World is what all the evaluations of one ensemble share. The zero World is
 // sealed and has no files. It may be used by several goroutines at once, and
@@ -41,8 +41,10 @@ type World struct {
 	// it is empty or the mode is Sealed.
 	Root string
 	// DiskPath returns where a mounted name is on disk; ok is false for names
-	// that lie under Root. It may be nil, and is not called in Sealed mode.
+	// that lie under Root. In Sealed mode the path starts with [SealedRoot]. It may be nil.
 	DiskPath func(name string) (path string, ok bool)
+	// Name is the inverse of DiskPath. It may be nil.
+	Name func(path string) (name string, ok bool)
 	// ProjectDir is the name of the folder that a relative path which starts
 	// inside it cannot leave. Empty means the root of FS.
 	ProjectDir string

@@ -26,14 +26,13 @@ func (t *Topology) newWorld(mode eval.Mode) *eval.World {
 		Mode: mode, Context: t.ctx, FS: files, Root: t.Dir, TempDir: t.TempDir,
 		ProjectDir: t.Manifest.ProjectDir, EnsembleDir: t.Manifest.Dir,
 		Funcs: functions(), Folder: t.folder,
-		GitID: func(name string) (string, bool) { return files.ObjectID(t.ctx, name) },
-		DiskPath: func(name string) (string, bool) {
-			if mode == eval.Job {
-				if onDisk, err := files.OnDisk(t.ctx, name); err == nil {
-					return onDisk, true
-				}
+		GitID:    func(name string) (string, bool) { return files.ObjectID(t.ctx, name) },
+		DiskPath: func(name string) (string, bool) { return t.diskPath(mode, name) },
+		Name: func(abs string) (string, bool) {
+			if mode == eval.Sealed && !strings.HasPrefix(abs+"/", eval.SealedRoot+"/") {
+				return "", false
 			}
-			return files.Abs(name), true
+			return t.NameOf(abs)
 		},
 		UpdateEnv: func(rules value.Value) {
 			if env := t.environs[mode]; env != nil {
@@ -51,6 +50,32 @@ func (t *Topology) newWorld(mode eval.Mode) *eval.World {
 		w.Decrypt, w.Encrypt = keys.Decrypt, keys.Encrypt
 	}
 	return w
+}
+
+// diskPath gives a sealed plan the path that a job has, but for the checkout's
+// own, so that both digest it alike.
+func (t *Topology) diskPath(mode eval.Mode, name string) (string, bool) {
+	files := t.Manifest.Files
+	if mode == eval.Job {
+		if onDisk, err := files.OnDisk(t.ctx, name); err == nil {
+			return onDisk, true
+		}
+	}
+	if mode != eval.Sealed {
+		return files.Abs(name), true
+	}
+	within, ok := strings.CutPrefix(files.Abs(name)+"/", files.Abs(".")+"/")
+	return path.Join(eval.SealedRoot, within), ok
+}
+
+// NameOf returns the name, in the ensemble's files, of an absolute path or of a
+// sealed plan's stand-in for one.
+func (t *Topology) NameOf(abs string) (name string, ok bool) {
+	files := t.Manifest.Files
+	if within, sealed := strings.CutPrefix(path.Clean(abs)+"/", eval.SealedRoot+"/"); sealed {
+		abs = filepath.Join(files.Abs("."), within)
+	}
+	return files.Rel(abs)
 }
 
 // folder resolves the names that get_dir and abspath take.

@@ -1,0 +1,48 @@
+package engine_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/git/gittest"
+	"github.com/tutti-ops/tutti/packages"
+)
+
+// A pull request must not show a change merely because a command names a file
+// of a package, which a job has on disk and a sealed plan has not.
+func TestPathsOfPackagesDigestAlikeEverywhere(t *testing.T) {
+	server := gittest.Serve(t, map[string]string{
+		"tool.sh": "echo from the package\n",
+		"types.yaml": `tosca_definitions_version: tosca_simple_unfurl_1_0_0
+node_types:
+  Tool:
+    interfaces:
+      Standard:
+        configure: sh {{ 'tool.sh' | abspath('src') }}
+`,
+	})
+	address := server.Remote.URL
+	r := newRepository(t, `
+repositories:
+  tools: {url: "`+address+`"}
+imports:
+  - {file: types.yaml, repository: tools}
+topology_template:
+  node_templates:
+    tool: {type: Tool}
+`)
+	host := address[:strings.LastIndex(address, "/")]
+	client := packages.NewClient(packages.Config{
+		CacheDir: t.TempDir(), Credentials: map[string]packages.Credential{host: {User: "dev", Token: gittest.Token}},
+	})
+	result, err := r.loadWith(engine.Config{Dir: r.dir, Packages: client, Environ: os.Environ()}).Run(t.Context(), engine.RunConfig{})
+	if err != nil || result.Tasks[0].Output != "from the package\n" {
+		t.Fatalf("Run() = %+v, %v", result, err)
+	}
+	sealed := r.loadWith(engine.Config{FS: os.DirFS(r.dir), Sealed: true, Packages: client})
+	if p := r.plan(sealed, engine.Context{}); len(p.Tasks) > 0 {
+		t.Errorf("a sealed plan would run %s, after this job:\n%s", p.Tasks[0].Rendered, result.Files[0].Data)
+	}
+}

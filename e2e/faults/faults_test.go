@@ -45,6 +45,7 @@ type world struct {
 	action, trace, sharedMachine string
 
 	ttl      time.Duration // of the next runners' leases
+	settled  bool
 	runners  []*runner
 	spec     map[string]versions // as merged, by ensemble
 	merges   []string
@@ -89,7 +90,7 @@ func (w *world) round() {
 		w.strikeRunner()
 	}
 	if w.random.IntN(3) == 0 {
-		w.mergeState(false)
+		w.mergeState()
 	}
 }
 
@@ -129,18 +130,11 @@ func (w *world) mergeUnreviewed(ensemble string) {
 	w.repo.Merge(w.repo.Propose(branch+"-undone", w.spec[ensemble].files(ensemble)), forge.Squash)
 }
 
-// mergeState merges the state's pull request, While runners are at work it may
-// be about to conflict, so it must then not be behind.
-func (w *world) mergeState(settled bool) {
-	for _, pr := range w.repo.OpenPullRequests() {
-		if pr.HeadBranch != ledger.StateBranch || w.repo.Tip(pr.HeadBranch) == "" {
-			continue
-		}
-		w.repo.Git("fetch", "--quiet", "origin", "+main:refs/base", "+"+pr.HeadRef+":refs/state")
-		if settled || w.repo.Git("rev-list", "refs/state..refs/base") == "" {
-			w.repo.Merge(pr.Number, forge.Squash)
-		}
-	}
+// mergeState fast-forwards main to the state branch, if there is one and no
+// runner is quicker.
+func (w *world) mergeState() {
+	const try = "!git fetch origin " + ledger.StateBranch + " && git push origin FETCH_HEAD:refs/heads/main || true"
+	w.repo.Git("-c", "alias.try="+try, "try")
 }
 
 // launchAnother starts a catch-up, or asks for what was interrupted to be run.
@@ -239,13 +233,17 @@ func (w *world) settle() {
 	for _, r := range w.runners {
 		<-r.done
 	}
-	w.ttl = ledger.DefaultTTL // a slow machine must not stop the last jobs
+	w.settled = true
 	<-w.launch(w.repo.ScheduleJob()).done
 	w.note("apply")
 	if r := w.launch(w.repo.ManualJob(nil), "apply"); !r.succeeds() {
 		w.t.Errorf("the last apply failed:\n%s", &r.output)
 	}
-	w.mergeState(true)
+	// The next commit to main brings with it whatever waits on the state branch.
+	w.merge("last")
+	if r := w.launch(w.repo.PushJob("main")); !r.succeeds() {
+		w.t.Errorf("the last deploy failed:\n%s", &r.output)
+	}
 	for _, commit := range w.merges {
 		if status := w.repo.Status(commit, gitops.StatusDeploy); status.State == forge.Pending || status.State == "" {
 			w.t.Errorf("the status of merge %s is %+v", commit, status)

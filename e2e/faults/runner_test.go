@@ -31,7 +31,10 @@ func (w *world) launch(job *forgetest.Job, args ...string) *runner {
 	if w.random.IntN(2) == 0 {
 		machine = w.t.TempDir()
 	}
-	r.cmd.Env = append(r.cmd.Env, "RUNNER="+r.id, "TRACE="+w.trace, "TMPDIR="+machine, "TUTTI_LEASE_TTL="+w.ttl.String())
+	r.cmd.Env = append(r.cmd.Env, "RUNNER="+r.id, "TRACE="+w.trace, "TMPDIR="+machine)
+	if !w.settled { // a slow machine must not stop the last jobs
+		r.cmd.Env = append(r.cmd.Env, "TUTTI_LEASE_TTL="+w.ttl.String())
+	}
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
 	if err := r.cmd.Start(); err != nil {
 		w.t.Fatal(err)

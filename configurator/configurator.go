@@ -9,6 +9,7 @@ package configurator
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
@@ -25,6 +26,10 @@ type Configurator interface {
 	// the result counts all the same.
 	Run(ctx context.Context, t *Task, r Rendering) (Result, error)
 }
+
+// ErrCutOff is wrapped by the error of a task that lost touch with work that it
+// had started. It is recorded as interrupted, since its outcome is not known.
+var ErrCutOff = errors.New("its outcome is not known")
 
 // Traits are what a configurator says of all its tasks, by having the method
 // Traits() Traits. The zero value is safe for any.

@@ -30,6 +30,8 @@ func (o *Operation) MayWrite(i *topology.Instance, name string) bool {
 		return false
 	case strings.HasPrefix(name, "."):
 		return true // its status and state
+	case strings.HasPrefix(name, topology.OutputAttribute(o.Name, "")):
+		return true
 	case !e.opaque:
 		return false
 	case i.Template.Properties.Has(name):
@@ -62,7 +64,7 @@ func (o *Operation) analyse() *effects {
 	for _, output := range o.Definition.Outputs {
 		name := mappedAttribute(output.Mapping)
 		e.status = e.status || strings.HasPrefix(name, ".")
-		e.attributes[o.Target] = append(e.attributes[o.Target], name, topology.OutputAttribute(o.Name, output.Name))
+		e.attributes[o.Target] = append(e.attributes[o.Target], name)
 	}
 	if o.Target.Template != nil {
 		for _, def := range o.Target.Template.Type.Attributes.All() {

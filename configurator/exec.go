@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
@@ -13,6 +14,15 @@ import (
 )
 
 var errNoJob = errors.New("only a running job can do this, not a plan")
+
+// Log returns a new writer for the job's log, which masks secrets. In a plan it
+// is an error. The caller closes it.
+func (t *Task) Log() (io.WriteCloser, error) {
+	if t.setting.Job == nil {
+		return nil, errNoJob
+	}
+	return t.setting.Job.Stream(t), nil
+}
 
 // Command is a program that a task runs.
 type Command struct {

@@ -114,6 +114,11 @@ func (t *Task) Cover(name string) error {
 	})
 }
 
+// CoverValue is [Task.Cover] for a value that is neither an input nor a property.
+func (t *Task) CoverValue(name string, v value.Value) {
+	t.covered = append(t.covered, coveredFile{name, v})
+}
+
 // isByProduct reports whether jobs or their tools write a file, so that it
 // says nothing of what a task is.
 func (t *Task) isByProduct(name string) bool {

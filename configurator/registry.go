@@ -24,7 +24,8 @@ const (
 
 // Registry holds configurators by the name that an operation's className, or
 // its whole implementation, gives. "Shell" also answers to Unfurl's
-// "unfurl.configurators.shell.ShellConfigurator", and so on.
+// "unfurl.configurators.shell.ShellConfigurator", and so on. One under the
+// dotted name of an artifact type runs the artifacts of that type.
 type Registry map[string]Configurator
 
 // Operation is an operation of one instance, with its implementation resolved.
@@ -129,6 +130,11 @@ func (o *Operation) implementation() (class string, command value.Value, err err
 	}
 	if class, _ := o.Artifact.Template.Properties.Value().Get("className").AsString(); class != "" {
 		return class, value.Null, nil
+	}
+	for _, typ := range o.Artifact.Template.Type.Ancestors() {
+		if o.registry[typ.Name] != nil && strings.Contains(typ.Name, ".") {
+			return typ.Name, value.Null, nil
+		}
 	}
 	if o.Artifact.Template.Type.Name != "tosca.artifacts.Root" {
 		return "", value.Null, nil

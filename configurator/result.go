@@ -3,7 +3,6 @@ package configurator
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/state"
@@ -170,74 +169,4 @@ func textOrNull(text string) value.Value {
 		return value.Null
 	}
 	return value.String(text)
-}
-
-// storeOutputs sets the attributes that the operation's outputs are mapped to.
-func (t *Task) storeOutputs(result *Result, succeeded bool) error {
-	mapped := map[string]bool{}
-	for _, output := range t.Definition.Outputs {
-		v, found := result.Outputs.Get(output.Name)
-		if def := output.Definition; !found && def != nil && def.HasDefault {
-			v, found = def.Default, true
-		} else if !found && def != nil && def.Required && succeeded && result.Outputs.Len() > 0 {
-			return diag.Errorf(def.Pos, "required output %q is missing", output.Name)
-		}
-		if !found {
-			continue
-		}
-		if err := output.Definition.Check(output.Definition.Coerce(v)); err != nil {
-			return fmt.Errorf("output %q: %w", output.Name, err)
-		}
-		mapped[output.Name] = !output.Mapping.IsNull()
-		if err := t.storeOutput(result, output.Mapping, output.Definition.Coerce(v)); err != nil {
-			return err
-		}
-	}
-	for _, name := range t.OutputAttributes() {
-		if v, found := result.Outputs.Get(name); found && !mapped[name] {
-			if err := t.reader.Set(t.Target, name, v); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// OutputAttributes returns the target's attributes whose metadata ties them to
-// the output of the same name.
-func (t *Task) OutputAttributes() []string {
-	if t.Target.Template == nil {
-		return nil
-	}
-	var names []string
-	for _, def := range t.Target.Template.Type.Attributes.All() {
-		if t.concerns(def, outputMatchKey) || t.concerns(def, t.traits.OutputKey) {
-			names = append(names, def.Name)
-		}
-	}
-	return names
-}
-
-func (t *Task) storeOutput(result *Result, mapping, v value.Value) error {
-	switch name := mappedAttribute(mapping); {
-	case mapping.IsNull():
-		return nil
-	case name == "":
-		return diag.Errorf(mapping.Pos(), "an output is mapped to a name or to [SELF, name], not to %s", mapping)
-	case name == ".status":
-		return topology.SetEnum(&result.Status, v, "status", state.Statuses())
-	case name == ".state":
-		return topology.SetEnum(&t.Target.State, v, "node state", state.NodeStates())
-	default:
-		return t.reader.Set(t.Target, name, v)
-	}
-}
-
-// mappedAttribute returns the attribute that an output's mapping names, or "".
-func mappedAttribute(mapping value.Value) string {
-	if items := mapping.Items(); len(items) == 2 && items[0].Text() == "SELF" {
-		mapping = items[1]
-	}
-	name, _ := mapping.AsString()
-	return name
 }

@@ -28,8 +28,9 @@ type Setting struct {
 	DryRun           bool
 	// Verbosity is -1 for quiet, 0 by default, and higher for more detail.
 	Verbosity int
-	// Job is nil unless Mode is [eval.Job].
-	Job Job
+	// Job and Shared are nil unless Mode is [eval.Job].
+	Job    Job
+	Shared *Shared
 }
 
 // Job is what a running job does for its tasks.
@@ -222,9 +223,27 @@ func (t *Task) Get(i *topology.Instance, name string) (value.Value, error) {
 
 // Set sets an attribute of the target. Mark a secret with
 // [value.Value.AsSensitive], and it is masked in logs and saved encrypted.
-func (t *Task) Set(name string, v value.Value) error {
+func (t *Task) Set(name string, v value.Value) error { return t.SetOn(t.Target, name, v) }
+
+// SetOn is [Task.Set] for another instance.
+func (t *Task) SetOn(i *topology.Instance, name string, v value.Value) error {
 	defer t.lock()()
-	return t.reader.Set(t.Target, name, v)
+	return t.reader.Set(i, name, v)
+}
+
+// Peek is [Task.Get] for what may change without a reconfiguration. It neither
+// orders the task nor counts in its fingerprint, so call it from Run.
+func (t *Task) Peek(i *topology.Instance, name string) (value.Value, error) {
+	defer t.lock()()
+	v, _, err := i.Topology().NewReader(topology.ReaderConfig{Mode: t.setting.Mode}).Get(i, name)
+	return v.Plain(), err
+}
+
+// Inspect calls look while no other task can change or make an instance, for
+// what [Task.Get] does not give. Look must call no method of the task.
+func (t *Task) Inspect(look func()) {
+	defer t.lock()()
+	look()
 }
 
 // AddDependency makes the task's digest cover what an expression reads, and

@@ -19,6 +19,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/ansible"
 	"github.com/tutti-ops/tutti/configurator/delegate"
+	"github.com/tutti-ops/tutti/configurator/host"
 	"github.com/tutti-ops/tutti/configurator/shell"
 	"github.com/tutti-ops/tutti/configurator/template"
 	"github.com/tutti-ops/tutti/configurator/terraform"
@@ -82,6 +83,7 @@ func Open(c Config) (*Workspace, error) {
 		"Terraform": terraform.Configurator{},
 		"Ansible":   ansible.Configurator{},
 	}
+	maps.Copy(registry, host.Configurators())
 	maps.Copy(registry, c.Configurators)
 	return &Workspace{config: c, files: files, registry: registry}, nil
 }

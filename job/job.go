@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/plan"
@@ -63,6 +64,7 @@ type job struct {
 	options plan.Options
 	starts  []state.Start // by step
 	journal *state.Journal
+	shared  configurator.Shared
 
 	// Mutex guards the topology and all that follows. Tasks hold it except
 	// while their configurator works.
@@ -104,6 +106,7 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 			return nil, fmt.Errorf("begin the journal: %w", err)
 		}
 	}
+	defer j.shared.Close()
 	inParallel(steps, max(c.Parallel, 1), func(step *plan.Step) { j.take(ctx, step) })
 	return j.end(ctx)
 }

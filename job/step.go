@@ -49,7 +49,7 @@ func (j *job) newRun(step *plan.Step) *run {
 		step.Operation.Timeout = j.TaskTimeout
 		r.task = configurator.NewTask(step.Operation, configurator.Setting{
 			Mode: eval.Job, Reason: step.Reason, Workflow: j.journal.Job.Workflow,
-			DryRun: j.options.DryRun, Verbosity: j.Verbosity, Job: r,
+			DryRun: j.options.DryRun, Verbosity: j.Verbosity, Job: r, Shared: &j.shared,
 		})
 	}
 	return r
@@ -78,7 +78,7 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 			j.setState(step)
 		}
 	case group.blocked:
-		r.end(Blocked, errors.New("an earlier operation was blocked"))
+		r.end(Blocked, errors.New("an earlier operation did not end"))
 	case group.failed:
 		r.result = configurator.Result{Effect: configurator.Unmodified, Status: state.Error}
 		r.conclude(errors.New("an earlier operation failed"))
@@ -220,6 +220,10 @@ func (r *run) execute(ctx context.Context, rendering configurator.Rendering) {
 		r.interrupt(context.Cause(ctx))
 		return
 	}
+	if errors.Is(err, configurator.ErrCutOff) {
+		r.interrupt(err)
+		return
+	}
 	r.conclude(err)
 	if err == nil && r.step.Target.State == during {
 		r.settleState()
@@ -256,9 +260,9 @@ func (r *run) advance(group *progress) {
 	case Succeeded:
 		group.created = group.created || step.Operation.Name == "create"
 		group.last[step.Target] = r
-	case Failed, Interrupted:
+	case Failed:
 		group.failed = true
-	case Blocked:
+	case Blocked, Interrupted:
 		group.blocked = true
 	default:
 	}

@@ -177,6 +177,9 @@ func definitionOf(op *configurator.Operation) value.Value {
 		value.String(op.Class), value.String(op.Host), value.String(op.Definition.EntryState), op.RawInputs().Value(), outputs.Value(),
 		impl.Primary, impl.Environment, impl.Timeout, impl.PreConditions, value.List(impl.Dependencies...),
 	}
+	if defaults := op.Definition.OutputDefaults; defaults.Len() > 0 {
+		parts = append(parts, defaults.Value())
+	}
 	if op.Artifact != nil {
 		parts = append(parts, op.Artifact.Template.Attributes.Value())
 	}

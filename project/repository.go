@@ -90,6 +90,15 @@ func (r *repositories) all() []value.Entry {
 
 var predefined = []string{"self", "spec", "project", "unfurl"}
 
+// Repository returns the unevaluated declaration of the repository that has a
+// name at pos, or null.
+func (m *Manifest) Repository(name string, from diag.Pos) value.Value {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	declaration, _ := m.repositories.find(name, from.File, false)
+	return declaration
+}
+
 // RepositoryDir returns the folder of the repository that has a name at pos,
 // and fetches it if it is remote.
 func (m *Manifest) RepositoryDir(ctx context.Context, name string, from diag.Pos) (string, error) {

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,14 +25,14 @@ var (
 func (r *registry) artifact(key value.Value, source layer) *Artifact {
 	source.raw = longForm(source.raw, "file")
 	if !source.raw.Map().Has("type") {
-		source.raw = with(source.raw, "type", value.String(rootArtifact))
+		source.raw = with(source.raw, "type", r.impliedType(source.raw.Get("file")))
 	}
 	template, ok := r.strictTemplate(artifactForm, key, source)
 	if !ok {
 		return nil
 	}
 	raw, of := source.raw, subject{"artifact", template.Name}
-	if !raw.Map().Has("file") {
+	if !raw.Map().Has("file") && !template.Metadata.Value().Get("fileless").Truthy() {
 		r.errorf(key.Pos(), "", `%s has no "file"`, of)
 	}
 	if permissions := raw.Get("permissions"); !permissions.IsNull() && permissions.Kind() != value.KindString {
@@ -54,12 +55,14 @@ func (r *registry) artifact(key value.Value, source layer) *Artifact {
 
 // isSlot reports whether an artifact of a node type only says what a template's
 // artifact of that name must be.
-func isSlot(raw value.Value) bool { return raw.Map().Has("type") && !raw.Map().Has("file") }
+func (r *registry) isSlot(l layer) bool {
+	return l.raw.Map().Has("type") && !l.raw.Map().Has("file") && !r.isFileless(layer{l.raw.Get("type"), l.scope})
+}
 
 func (r *registry) typeArtifacts(t *Type) []*Artifact {
 	var artifacts []*Artifact
 	for _, m := range t.layers.at("artifacts").members() {
-		i := slices.IndexFunc(m.layers, func(l layer) bool { return !isSlot(l.raw) })
+		i := slices.IndexFunc(m.layers, func(l layer) bool { return !r.isSlot(l) })
 		if i < 0 {
 			continue
 		}
@@ -80,7 +83,7 @@ func (r *registry) assignArtifacts(n *Node) {
 		}
 	}
 	for _, m := range n.Type.layers.at("artifacts").members() {
-		if i := slices.IndexFunc(m.layers, func(l layer) bool { return isSlot(l.raw) }); i >= 0 {
+		if i := slices.IndexFunc(m.layers, r.isSlot); i >= 0 {
 			r.checkSlot(n, m.name(), m.layers[i])
 		}
 	}
@@ -102,8 +105,9 @@ func (r *registry) checkSlot(n *Node, name string, slot layer) {
 
 // FindArtifact returns the artifact that an operation of owner, which may be
 // nil, refers to. A string names an artifact of the owner or of a node of type
-// unfurl.nodes.LocalRepository; if it names none, the result is nil. A map is an
-// artifact of its own, unless its "file" and "repository" name such a one.
+// unfurl.nodes.LocalRepository; if it names none, and implies none as Cloudsoft's
+// dialect has it, the result is nil. A map is an artifact of its own, unless
+// its "file" and "repository" name such a one.
 func (m *Model) FindArtifact(owner *Node, ref value.Value) (*Artifact, error) {
 	in := m.scope
 	if owner != nil {
@@ -113,7 +117,12 @@ func (m *Model) FindArtifact(owner *Node, ref value.Value) (*Artifact, error) {
 		if owner != nil && owner.Artifact(text(ref)) != nil {
 			return owner.Artifact(text(ref)), nil
 		}
-		return m.storedArtifact(text(ref), ""), nil
+		if stored := m.storedArtifact(text(ref), ""); stored != nil {
+			return stored, nil
+		}
+		if err := m.extend(func(r *registry) { ref = r.impliedArtifact(ref, in) }); err != nil || ref.IsNull() {
+			return nil, err
+		}
 	}
 	file, repository := text(ref.Get("file")), text(ref.Get("repository"))
 	if stored := m.storedArtifact(file, repository); stored != nil && !ref.Map().Has("type") {
@@ -121,7 +130,7 @@ func (m *Model) FindArtifact(owner *Node, ref value.Value) (*Artifact, error) {
 	}
 	var a *Artifact
 	err := m.extend(func(r *registry) {
-		a = r.artifact(value.String(inlineArtifactName(file, repository)).PlacedAs(ref), layer{ref, in})
+		a = r.artifact(value.String(inlineArtifactName(cmp.Or(file, text(ref.Get("type"))), repository)).PlacedAs(ref), layer{ref, in})
 	})
 	return a, err
 }

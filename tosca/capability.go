@@ -67,7 +67,10 @@ func refinedValue(raw value.Value, def *Definition) (v value.Value, assigns bool
 func (r *registry) assignCapabilities(n *Node, assignments []value.Entry) {
 	for _, e := range assignments {
 		old := n.Capability(e.Name())
-		if old == nil {
+		if r.refuseProvisioning(n, e) {
+			continue
+		}
+		if old == nil && !isCloudsoftName(text(e.Value.Get("type"))) {
 			names := namesOf(n.Capabilities, func(c *Capability) string { return c.Name })
 			r.errorf(e.Key.Pos(), diag.DidYouMean(e.Name(), names), "%s has no capability %q", n.subject(), e.Name())
 			continue
@@ -97,8 +100,12 @@ func (r *registry) checkScalable(c *Capability, of subject) {
 	}
 }
 
-// replaced returns a copy of a shared list with one item exchanged.
+// replaced returns a copy of a shared list with one item exchanged, or added
+// if old is nil.
 func replaced[T any](items []*T, old, replacement *T) []*T {
+	if old == nil {
+		return append(slices.Clip(items), replacement)
+	}
 	items = slices.Clone(items)
 	items[slices.Index(items, old)] = replacement
 	return items

@@ -164,7 +164,7 @@ func (r *registry) assignProperties(t *Template, given []value.Entry, of subject
 // accepts reports whether the template may have a property of that name.
 func (t *Template) accepts(property string) bool {
 	open, _ := t.Metadata.Get("additionalProperties")
-	return open.Truthy() || t.Type.Properties.Get(property) != nil
+	return open.Truthy() || t.Type.Properties.Get(property) != nil || property == KeepFiles
 }
 
 func (r *registry) undeclaredProperty(t *Template, key value.Value, of subject, severity diag.Severity) {

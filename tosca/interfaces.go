@@ -141,6 +141,7 @@ func (r *registry) operation(op Operation, m member, shared layers) *Operation {
 	sources := slices.Concat(own, shared)
 	op.Metadata = sources.at("metadata").merged()
 	op.Inputs, op.InputDefinitions = r.inputs(sources.at("inputs"))
+	op.OutputDefaults = own.at("output_defaults").merged()
 	for _, output := range sources.at("outputs").members() {
 		op.Outputs = append(op.Outputs, r.output(output))
 	}

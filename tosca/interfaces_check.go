@@ -10,7 +10,7 @@ import (
 var (
 	defaultsKeys  = []string{"implementation", "inputs", "outputs"}
 	operationKeys = []string{
-		"implementation", "inputs", "outputs", "description", "metadata", "entry_state", "exit_state", "invoke",
+		"implementation", "inputs", "outputs", "description", "metadata", "entry_state", "exit_state", "invoke", "output_defaults",
 	}
 	implementationKeys = []string{
 		"primary", "className", "dependencies", "timeout", "operation_host", "environment", "preConditions", "invoke",
@@ -87,6 +87,7 @@ func (r *registry) checkOperations(iface member, closed bool) {
 func (r *registry) checkSharedParts(raw value.Value, of subject) {
 	r.field(raw, "inputs", value.KindMap, of)
 	r.field(raw, "outputs", value.KindMap, of)
+	r.field(raw, "output_defaults", value.KindMap, of)
 	implementation := raw.Get("implementation")
 	if implementation.Kind() == value.KindList {
 		r.errorf(implementation.Pos(), `to run a list of arguments, use "implementation: Shell" with the input "command"`,
@@ -96,7 +97,8 @@ func (r *registry) checkSharedParts(raw value.Value, of subject) {
 	r.keys(implementation, implementationKeys, of)
 	dependencies := r.field(implementation, "dependencies", value.KindList, of)
 	for _, artifact := range append(oneOrMany(implementation.Get("primary")), dependencies.Items()...) {
-		if artifact.Kind() == value.KindMap && !artifact.Map().Has("file") {
+		typeName := layer{artifact.Get("type"), r.top}
+		if !r.refuseUnsupported(typeName.raw, of) && artifact.Kind() == value.KindMap && !artifact.Map().Has("file") && !r.isFileless(typeName) {
 			r.errorf(artifact.Pos(), "", `an artifact in %s has no "file"`, of)
 		}
 	}

@@ -3,6 +3,7 @@ package tosca
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
@@ -64,6 +65,9 @@ func build(ctx context.Context, config Config, changes revisions) (*builder, err
 	b.model = &Model{Blueprint: b.service.blueprint, Instances: b.service.instances.Map(), types: b.registry}
 	b.imports = &importSet{report: &b.report, importer: config.Importer, scopes: map[string]*scope{}}
 	b.imports.read(ctx, b.service.document, b.top)
+	b.noteDialect()
+	documents := b.imports.files.under(layer{raw: config.Spec})
+	b.model.outputUses = sync.OnceValue(func() []outputUse { return findOutputUses(documents) })
 	// Without its imports, most of what could be said of the topology is an echo.
 	importErr := b.importError()
 	if importErr != nil && !b.needsRevising() {

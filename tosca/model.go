@@ -30,6 +30,8 @@ type Model struct {
 
 	mu    sync.Mutex // guards types, which are resolved on first use
 	types *registry
+
+	outputUses func() []outputUse
 }
 
 // Topology is a set of templates: the ensemble's own, or an imported one that

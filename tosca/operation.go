@@ -16,7 +16,9 @@ type Operation struct {
 	Inputs           *value.Map
 	InputDefinitions *Definitions
 	Outputs          []Output
-	Metadata         *value.Map
+	// OutputDefaults stand in for the outputs that a run does not give.
+	OutputDefaults *value.Map
+	Metadata       *value.Map
 	// EntryState is the state in which the operation runs, if it says.
 	EntryState string
 

@@ -41,6 +41,10 @@ type registry struct {
 	linking  []*Type // the chain of derived_from that is being followed
 	shared   map[*Type]*inherited
 	defaults map[*Definition]value.Value
+	// cloudsoft is set once a type of Cloudsoft's has been named. Extensions is
+	// what its dialect adds to normative types, and nil outside the dialect.
+	cloudsoft  bool
+	extensions *value.Map
 }
 
 func newRegistry() *registry {
@@ -74,7 +78,10 @@ func (r *registry) declaration(kind Kind, name string, in *scope) *declaration {
 			}
 		}
 	}
-	return r.top.get(kind, name)
+	if d := r.top.get(kind, name); d != nil {
+		return d
+	}
+	return r.cloudsoftDeclaration(kind, name)
 }
 
 // find returns the type of that name, or nil.
@@ -98,6 +105,9 @@ func (r *registry) require(kind Kind, name layer, of subject) *Type {
 }
 
 func (r *registry) unknownType(kind Kind, name layer, of subject) {
+	if r.refuseUnsupported(name.raw, of) {
+		return
+	}
 	r.errorf(name.raw.Pos(), r.typeHint(kind, text(name.raw), name.scope),
 		"unknown %s type %q in %s", kind, text(name.raw), of)
 }
@@ -123,7 +133,7 @@ func typeNames(kind Kind, in *scope) []string {
 	if kind == DataKind {
 		names = append(names, primitiveNames()...)
 	}
-	for _, load := range builtinScopes {
+	for _, load := range append(slices.Clip(builtinScopes), cloudsoftScope) {
 		if builtin, err := load(); err == nil {
 			names = append(names, builtin.names(kind)...)
 		}
@@ -142,7 +152,7 @@ func (r *registry) link(d *declaration, kind Kind) *Type {
 	metadata := d.raw.Get("metadata")
 	t.aliases = append(texts(metadata.Get("aliases")), texts(metadata.Get("deprecates"))...)
 	t.names = slices.Concat([]string{t.Name}, d.prefixed, t.aliases)
-	t.ancestors, t.layers = []*Type{t}, layers{{d.raw, d.scope}}
+	t.ancestors, t.layers = []*Type{t}, layers{{r.extended(d), d.scope}}
 
 	r.linking = append(r.linking, t)
 	for _, name := range parentNames(t, d) {

@@ -53,3 +53,20 @@ func (r *registry) declareCustomTypes(template value.Value) {
 		r.top.declare(value.NewMap(1).Set("types", types).Value())
 	}
 }
+
+// NewOperation builds an operation of owner, which may be nil, from a definition
+// that is written in a value, such as a step of an Initd artifact.
+func (m *Model) NewOperation(owner *Node, key, raw value.Value) (*Operation, error) {
+	in := m.scope
+	if owner != nil {
+		in = owner.scope
+	}
+	var op *Operation
+	err := m.extend(func(r *registry) {
+		of := subject{"step", key.Text()}
+		r.keys(raw, operationKeys, of)
+		r.checkSharedParts(longForm(raw, "implementation"), of)
+		op = r.operation(Operation{}, member{key, layers{{raw, in}}}, nil)
+	})
+	return op, err
+}

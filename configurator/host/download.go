@@ -1,0 +1,131 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
+)
+
+const (
+	// stallLimit ends a download that gets nothing for so long.
+	stallLimit   = 2 * time.Minute
+	maxRedirects = 10
+)
+
+// download is a file on an HTTP server. This machine fetches it, so the
+// credential never reaches the host.
+type download struct {
+	address string
+	// shown is the address without its secrets.
+	shown       string
+	user, token string
+}
+
+var (
+	httpAddress = regexp.MustCompile(`^https?://`)
+	gitAddress  = regexp.MustCompile(`\.git/?$|#`)
+	userInfo    = regexp.MustCompile(`//[^/@]*@`)
+)
+
+// findDownload returns nil unless the artifact's file is a URL, or lies in an
+// HTTP repository: one whose URL does not end in .git, and that has no revision.
+func findDownload(t *configurator.Task, artifact *topology.Instance, file value.Value, pos diag.Pos) (*download, error) {
+	if httpAddress.MatchString(file.Text()) {
+		return &download{address: file.Text(), shown: userInfo.ReplaceAllString(file.String(), "//")}, nil
+	}
+	if scheme, _, isURL := strings.Cut(file.Text(), "://"); isURL && scheme != "classpath" {
+		return nil, diag.Errorf(pos, "a file can be fetched over http and https, but not from %q", file)
+	}
+	repository, err := t.Evaluate(t.Target.Topology().Manifest.Repository(artifact.Artifact.Repository, pos), nil)
+	if err != nil {
+		return nil, err
+	}
+	base := repository
+	if repository.Kind() == value.KindMap {
+		base = repository.Get("url")
+	}
+	isHTTP := httpAddress.MatchString(base.Text()) || base.IsUnknown()
+	if !isHTTP || gitAddress.MatchString(base.Text()) || repository.Get("revision").Truthy() {
+		return nil, nil
+	}
+	t.CoverValue("repository "+artifact.Artifact.Repository, base)
+	token := repository.Get("credential", "token").AsSensitive()
+	if onSecret := t.Target.Topology().OnSecret; onSecret != nil {
+		t.Inspect(func() { onSecret(token) })
+	}
+	join := func(base, file string) string {
+		return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(file, "/")
+	}
+	return &download{
+		address: join(base.Text(), file.Text()), shown: userInfo.ReplaceAllString(join(base.String(), file.String()), "//"),
+		user: textOf(repository.Get("credential", "user")), token: textOf(token),
+	}, nil
+}
+
+func (d *download) baseName() string {
+	if parsed, err := url.Parse(d.address); err == nil && strings.Trim(path.Base(parsed.Path), "./") != "" {
+		return path.Base(parsed.Path)
+	}
+	return "download"
+}
+
+func (d *download) to(ctx context.Context, w io.Writer) (size int64, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(stallLimit, func() { cancel(fmt.Errorf("the server sent nothing for %s", stallLimit)) })
+	defer stall.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.address, nil)
+	if err != nil {
+		return 0, errors.New("it is not a valid URL")
+	}
+	// Otherwise a .tar.gz could arrive unpacked, and fail its checksum.
+	request.Header.Set("Accept-Encoding", "identity")
+	if d.user != "" {
+		request.SetBasicAuth(d.user, d.token)
+	} else if d.token != "" {
+		request.Header.Set("Authorization", "Bearer "+d.token)
+	}
+	response, err := (&http.Client{CheckRedirect: keepCredentialHome}).Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return 0, failure.Err // without the address, which may hold a secret
+	} else if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return 0, fmt.Errorf("the server answered %s", response.Status)
+	}
+	return io.Copy(io.MultiWriter(w, watchdog{stall}), response.Body)
+}
+
+// keepCredentialHome is stricter than the client itself, which overlooks the
+// port and the scheme.
+func keepCredentialHome(next *http.Request, earlier []*http.Request) error {
+	if len(earlier) >= maxRedirects {
+		return fmt.Errorf("the server redirected %d times", maxRedirects)
+	}
+	if first := earlier[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+		next.Header.Del("Authorization")
+	}
+	return nil
+}
+
+type watchdog struct{ timer *time.Timer }
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.timer.Reset(stallLimit)
+	return len(p), nil
+}

@@ -1,0 +1,2 @@
+#!/bin/bash -eu
+rm -rf ~/product-list

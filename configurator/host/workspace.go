@@ -18,8 +18,9 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-// workspace is the folder on a machine in which one script runs. Its folder
-// .private holds what may be secret, and a file .keep saves it from the node's end.
+// workspace is the folder on a machine in which one script runs. Its folders
+// .private and .run hold what may be secret, and a file .keep saves it from the
+// node's end.
 type workspace struct {
 	machine
 	task      *configurator.Task
@@ -99,7 +100,7 @@ func (w *workspace) tidy(ctx context.Context, failure error) {
 	if ctx.Err() != nil || errors.Is(failure, configurator.ErrCutOff) || errors.Is(failure, remote.ErrLost) {
 		return
 	}
-	program := `rm -rf -- "$1/.private"`
+	program := `rm -rf -- "$1/.private" "$1/.run"`
 	if !w.keepFiles.Truthy() && (!w.keepFiles.IsNull() || w.task.Name == "check") {
 		program = `rm -rf -- "$1"`
 	}

@@ -90,9 +90,17 @@ func (s *saver) close() {
 
 func (s *saver) newSecrets() ([]state.File, error) {
 	names, err := s.ensemble.manifest.EncryptSecrets(s.ctx)
+	if len(names) == 0 {
+		return nil, err
+	}
+	root, openErr := os.OpenRoot(s.dir)
+	if openErr != nil {
+		return nil, errors.Join(err, openErr)
+	}
+	defer root.Close()
 	var files []state.File
 	for _, name := range names {
-		data, readErr := os.ReadFile(filepath.Join(s.dir, filepath.FromSlash(name)))
+		data, readErr := root.ReadFile(name)
 		if err = errors.Join(err, readErr); readErr == nil {
 			files = append(files, state.File{Path: name, Data: data})
 		}

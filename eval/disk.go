@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/fence"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -90,7 +91,7 @@ func (w *World) filesAt(place string) (fs.FS, string, error) {
 	case path.IsAbs(place) && w.Mode == Sealed:
 		return nil, "", errUnseen
 	case path.IsAbs(place):
-		return os.DirFS("/"), path.Clean("." + place), nil
+		return fence.From(w.context()).FS(), path.Clean("." + place), nil
 	case w.FS == nil:
 		return nil, "", fs.ErrNotExist
 	}
@@ -213,17 +214,14 @@ func (w *World) change(place string, f func(root *os.Root, name string) error) e
 	if w.Mode != Job {
 		return nil
 	}
-	dir, name := w.Root, place
+	dir, name, open := w.Root, place, os.OpenRoot
 	if path.IsAbs(place) {
-		// Symbolic links on the way are the user's own choice.
-		dir, name = path.Dir(place), path.Base(place)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return fileError("write", place, err)
-		}
+		// Symbolic links on the way are the user's own choice, within the fence.
+		dir, name, open = path.Dir(place), path.Base(place), fence.From(w.context()).OpenRoot
 	} else if _, isPackage := w.mounted(place); isPackage {
 		return fmt.Errorf("cannot write %s: it is in a package", place)
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := open(dir)
 	if err != nil {
 		return fileError("write", place, err)
 	}

@@ -62,7 +62,7 @@ func (c *Core) newPass(branch string) *pass {
 
 func (p *pass) runAndReview(ctx context.Context) (Result, error) {
 	err := p.runAndRecord(ctx)
-	if p.view != nil && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
+	if p.view != nil && !p.cfg.OnePass && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
 		err = errors.Join(err, p.ReviewOpen(ctx, p.view.branch))
 	}
 	return p.result, err

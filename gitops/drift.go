@@ -61,6 +61,8 @@ func (r *refresh) checkUnderLease(ctx context.Context, p *pass, e entry) error {
 	if reason, ok := errors.AsType[uncheckedError](err); ok {
 		r.note("%s is not checked: %s", e.Name, reason)
 		err = nil
+	} else if err == nil {
+		r.result.Checked = append(r.result.Checked, e.Name)
 	}
 	if drifted {
 		r.result.Drifted = append(r.result.Drifted, e.Name)

@@ -71,6 +71,7 @@ type Config struct {
 	JournalDir string
 	// OnePass gives each ensemble one turn, and leaves what is merged meanwhile
 	// to the caller's next call, which may have another policy.
+	// A deploy then also leaves the open pull requests to [Core.ReviewOpen].
 	OnePass bool
 	// NoWait returns [ErrBusy] instead of waiting for another job's lease.
 	NoWait bool
@@ -144,8 +145,9 @@ type Result struct {
 	Runs    []Run
 	// Replies are the answers to a command.
 	Replies []string
-	// Drifted names the ensembles that a refresh found not to be as deployed.
-	Drifted []string
+	// Checked names the ensembles that a refresh checked for drift, and Drifted
+	// those that it found not to be as deployed.
+	Checked, Drifted []string
 	// Notes say what was left undone of a refresh or of the cloud map. They are logged too.
 	Notes []string
 	// Failed means that what the call was about is not well: a plan has errors,
@@ -157,6 +159,7 @@ func (r *Result) add(other Result) {
 	r.Reviews = slices.Concat(r.Reviews, other.Reviews)
 	r.Runs = slices.Concat(r.Runs, other.Runs)
 	r.Replies = slices.Concat(r.Replies, other.Replies)
+	r.Checked = slices.Concat(r.Checked, other.Checked)
 	r.Drifted = slices.Concat(r.Drifted, other.Drifted)
 	r.Notes = slices.Concat(r.Notes, other.Notes)
 	r.Failed = r.Failed || other.Failed

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/fence"
 	"github.com/tutti-ops/tutti/internal/proc"
 )
 
@@ -75,11 +76,11 @@ func (c command) with(config ...[2]string) command {
 }
 
 func (c command) run(ctx context.Context, args ...string) (string, error) {
-	// What confines a user's operations would keep git from its own files.
-	result, err := proc.Run(proc.WithWrapper(ctx, nil), proc.Command{
+	ctx, env := c.confinement(ctx)
+	result, err := proc.Run(ctx, proc.Command{
 		Args:  append([]string{"git"}, args...),
 		Dir:   c.dir,
-		Env:   c.environ(),
+		Env:   env,
 		Stdin: c.stdin,
 		Limit: maxOutput,
 	})
@@ -95,6 +96,18 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 		return out, &CommandError{Command: args[0], ExitCode: result.ExitCode, Stderr: stderr}
 	}
 	return out, nil
+}
+
+// confinement treats git as one of a job's operations if it runs in the job's
+// own folder, whose configuration they can change. Anywhere else, what confines
+// them would keep git from its own files.
+func (c command) confinement(ctx context.Context) (context.Context, []string) {
+	if f := fence.From(ctx); f == nil || !fence.Within(c.dir, f.Own...) {
+		return proc.WithWrapper(ctx, nil), c.environ()
+	}
+	return ctx, slices.DeleteFunc(c.environ(), func(entry string) bool {
+		return !strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "PATH=")
+	})
 }
 
 // neverInherited are the starts of variables that would point git at another

@@ -114,6 +114,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.cloudMapCommand(),
 		a.encryptCommand(),
 		a.decryptCommand(),
+		a.updateConfigCommand(),
+		a.configsCommand(),
+		a.diffConfigCommand(),
+		a.deleteConfigCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+// Ensemble is how an ensemble stood in git when the bot last looked.
+type Ensemble struct {
+	Repository
+	Name        string         `json:"ensemble"`
+	Environment string         `json:"environment"`
+	Branch      string         `json:"branch"`
+	Outcome     report.Outcome `json:"outcome"`
+	// Deployed is the last commit that was fully deployed.
+	Deployed string `json:"deployed"`
+	// Holder has had the lease Since then, unless it is "".
+	Holder string    `json:"holder,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+	// Parked is the ref of state that met a conflict.
+	Parked string `json:"parked,omitempty"`
+}
+
+// SaveEnsembles replaces what is known of a repository's ensembles.
+func (db *DB) SaveEnsembles(ctx context.Context, repo Repository, ensembles []Ensemble) error {
+	return db.saveSighting(ctx, "ensembles", repo, ensembles)
+}
+
+// Ensembles lists the ensembles of every repository.
+func (db *DB) Ensembles(ctx context.Context) ([]Ensemble, error) {
+	return sightings[Ensemble](ctx, db, "ensembles")
+}
+
+// ForgetRepository drops what was seen of a repository. Its runs stay.
+func (db *DB) ForgetRepository(ctx context.Context, repo Repository) error {
+	_, err := db.Exec(ctx, `DELETE FROM sightings WHERE forge = $1 AND repository = $2`, string(repo.Forge), repo.Path)
+	return err
+}
+
+// Repositories lists those of which anything was seen.
+func (db *DB) Repositories(ctx context.Context) ([]Repository, error) {
+	scan := func(rows *sql.Rows, r *Repository) error { return rows.Scan(&r.Forge, &r.Path) }
+	return List(ctx, db.Session, scan, `SELECT DISTINCT forge, repository FROM sightings ORDER BY forge, repository`)
+}
+
+func (db *DB) saveSighting(ctx context.Context, kind string, repo Repository, list any) error {
+	data, err := json.Marshal(list)
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(ctx, `
+		INSERT INTO sightings VALUES ($1, $2, $3, $4)
+		ON CONFLICT (kind, forge, repository) DO UPDATE SET data = excluded.data WHERE sightings.data <> excluded.data`,
+		kind, string(repo.Forge), repo.Path, string(data))
+	return err
+}
+
+// sightings joins the lists of one kind from all repositories.
+func sightings[T any](ctx context.Context, db *DB, kind string) ([]T, error) {
+	scan := func(rows *sql.Rows, list *[]T) error { return rows.Scan(fromJSON{list}) }
+	lists, err := List(ctx, db.Session, scan, `SELECT data FROM sightings WHERE kind = $1 ORDER BY repository, forge`, kind)
+	all := []T{}
+	for _, list := range lists {
+		all = append(all, list...)
+	}
+	return all, err
+}
+
+// SaveText stores a text, and returns an id that depends on nothing else.
+func (db *DB) SaveText(ctx context.Context, body string) (id string, err error) {
+	sum := sha256.Sum256([]byte(body))
+	id = hex.EncodeToString(sum[:16])
+	_, err = db.Exec(ctx, `INSERT INTO texts VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET written = excluded.written`,
+		id, time.Now().UnixMilli(), body)
+	return id, err
+}
+
+// Text returns what SaveText stored.
+func (db *DB) Text(ctx context.Context, id string) (body string, err error) {
+	err = db.Row(ctx, `SELECT body FROM texts WHERE id = $1`, id).Scan(&body)
+	return body, notFound(err)
+}
+
+// Drift is the result of the last check of a repository for drift.
+type Drift struct {
+	Repository
+	Time time.Time `json:"time"`
+	// Checked names the ensembles that were checked, and Drifted those that
+	// differ from their recorded state.
+	Checked []string `json:"checked"`
+	Drifted []string `json:"drifted"`
+}
+
+// SaveDrift replaces what is known of a repository's drift.
+func (db *DB) SaveDrift(ctx context.Context, drift Drift) error {
+	return db.saveSighting(ctx, "drift", drift.Repository, []Drift{drift})
+}
+
+// Drifts lists the last check of each repository that has had one.
+func (db *DB) Drifts(ctx context.Context) ([]Drift, error) { return sightings[Drift](ctx, db, "drift") }
+
+// cloudMap is a version of a cloudmap.yaml, whose text many repositories may share.
+type cloudMap struct {
+	Text string    `json:"text"`
+	Read time.Time `json:"read"`
+}
+
+// SaveCloudMap replaces the map that a repository uses; "" is none.
+func (db *DB) SaveCloudMap(ctx context.Context, repo Repository, yaml string) error {
+	var maps []cloudMap
+	if yaml != "" {
+		id, err := db.SaveText(ctx, yaml)
+		if err != nil {
+			return err
+		}
+		maps = append(maps, cloudMap{id, time.Now()})
+	}
+	return db.saveSighting(ctx, "cloudmap", repo, maps)
+}
+
+// CloudMaps returns the text of each map that is in use, the last read first.
+func (db *DB) CloudMaps(ctx context.Context) (texts []string, err error) {
+	maps, err := sightings[cloudMap](ctx, db, "cloudmap")
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(maps, func(a, b cloudMap) int { return b.Read.Compare(a.Read) })
+	seen := map[string]bool{}
+	for _, m := range maps {
+		if seen[m.Text] {
+			continue
+		}
+		seen[m.Text] = true
+		if text, err := db.Text(ctx, m.Text); err == nil {
+			texts = append(texts, text)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	return texts, nil
+}

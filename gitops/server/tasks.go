@@ -1,0 +1,130 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/server/queue"
+	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/webhook"
+)
+
+// The lanes keep quick work from waiting behind slow work. Their names are stored.
+const (
+	// reviewLane writes all plan comments, so that no two are written at once.
+	reviewLane = "review"
+	deployLane = "deploy"
+	// controlLane has what must be heard while a deploy runs, such as cancel.
+	controlLane = "control"
+	choreLane   = "chore"
+)
+
+// verb is what a task does.
+type verb string
+
+const (
+	handleEvent verb = "event"
+	obeyCommand verb = "command"
+	deployAll   verb = "deploy"
+	reviewOpen  verb = "review"
+	refresh     verb = "refresh"
+	// listForge has no repository: it queues the catching up with each of them.
+	listForge verb = "list"
+)
+
+const taskVersion = 1
+
+// task is the payload of a queue.Task. It is stored, so fields are only ever added.
+type task struct {
+	Version int  `json:"version"`
+	Verb    verb `json:"verb"`
+	store.Repository
+	Event   *forge.Event    `json:"event,omitempty"`
+	Command *gitops.Command `json:"command,omitempty"`
+	// Base narrows reviewOpen to the pull requests into a branch that has moved.
+	Base string `json:"base,omitempty"`
+}
+
+// in returns the task for a lane, where it collapses with others of its key.
+func (t task) in(lane, key string) queue.Task {
+	t.Version = taskVersion
+	payload, _ := json.Marshal(t) // plain data
+	return queue.Task{Lane: lane, Subject: strings.ToLower(t.Repository.String()), Key: key, Payload: string(payload)}
+}
+
+// accept stores the work that a verified event calls for.
+func (s *server) accept(ctx context.Context, event forge.Event) (queued bool, err error) {
+	if (event.Repo != "" || event.Kind != forge.EventIgnored) && !s.settings.Allow.Allows(event.Forge, event.Repo) {
+		return false, webhook.ErrNotAllowed
+	}
+	tasks := tasksFor(event)
+	if len(tasks) == 0 {
+		return false, nil
+	}
+	return true, s.queue.Add(ctx, tasks...)
+}
+
+func tasksFor(e forge.Event) []queue.Task {
+	repo := store.Repository{Forge: e.Forge, Path: e.Repo}
+	t := task{Verb: handleEvent, Repository: repo, Event: &e}
+	switch e.Kind {
+	case forge.EventPullRequest, forge.EventReview:
+		if e.Action == forge.ActionMerged {
+			return []queue.Task{t.in(deployLane, fmt.Sprint("merge ", e.Number)), reviewInto(repo, e.Branch)}
+		}
+		return []queue.Task{t.in(reviewLane, fmt.Sprint("pull ", e.Number))}
+	case forge.EventPush:
+		if e.Commit != "" {
+			return []queue.Task{t.in(deployLane, "push "+e.Branch), reviewInto(repo, e.Branch)}
+		}
+	case forge.EventTag:
+		return []queue.Task{t.in(choreLane, "tag")}
+	case forge.EventMergeGroup:
+		return []queue.Task{t.in(reviewLane, "group "+e.Commit)}
+	case forge.EventComment:
+		if command, err := gitops.ParseCommand(e.Text); !errors.Is(err, gitops.ErrNoCommand) {
+			return []queue.Task{t.in(laneOf(command), fmt.Sprint("comment ", e.CommentID))}
+		}
+	}
+	return nil
+}
+
+func reviewInto(repo store.Repository, base string) queue.Task {
+	return task{Verb: reviewOpen, Repository: repo, Base: base}.in(reviewLane, "pulls into "+base)
+}
+
+func catchUpWith(repo store.Repository) []queue.Task {
+	return []queue.Task{task{Verb: deployAll, Repository: repo}.in(deployLane, "catch up"), reviewInto(repo, "")}
+}
+
+func laneOf(command gitops.Command) string {
+	switch {
+	case command.Verb == gitops.VerbApply, command.Live:
+		return deployLane
+	case command.Verb == gitops.VerbPlan:
+		return reviewLane
+	}
+	return controlLane
+}
+
+// command stores an operator's command.
+func (s *server) command(ctx context.Context, repo store.Repository, command gitops.Command) error {
+	if !s.serves(repo) {
+		return fmt.Errorf("this bot does not serve %s: %w", repo, store.ErrNotFound)
+	}
+	command.Operator, command.ID = true, "bot-"+rand.Text()
+	s.log.Info("queued a command", "repository", repo.String(), "verb", command.Verb, "actor", command.Actor)
+	// The key lets a second click collapse into the first.
+	key := fmt.Sprint(command.Verb, command.Ensembles, command.Digests, command.Prune)
+	return s.queue.Add(ctx, task{Verb: obeyCommand, Repository: repo, Command: &command}.in(laneOf(command), key))
+}
+
+func (s *server) serves(repo store.Repository) bool {
+	return s.forges.hosts[repo.Forge] != nil && s.settings.Allow.Allows(repo.Forge, repo.Path)
+}

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/server/queue"
+	"github.com/tutti-ops/tutti/gitops/server/store"
+)
+
+const (
+	tick = 5 * time.Second
+	// scheduleEvery is how late a scheduled refresh can be.
+	scheduleEvery = 30 * time.Second
+	// forgetEvery is how often old runs are dropped.
+	forgetEvery = time.Hour
+)
+
+// every calls do at once and then after each pause, until ctx ends.
+func (s *server) every(ctx context.Context, pause time.Duration, what string, do func() error) {
+	for {
+		if err := do(); err != nil && ctx.Err() == nil {
+			s.log.Warn("cannot "+what, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// keepTime queues the catching up, at once and then once in each interval for
+// all replicas together, and the scheduled refreshes.
+func (s *server) keepTime(ctx context.Context) {
+	var listings []queue.Task
+	for kind := range s.forges.hosts {
+		listings = append(listings, task{Verb: listForge, Repository: store.Repository{Forge: kind}}.in(controlLane, "list"))
+	}
+	var interval time.Duration
+	var scheduled time.Time
+	s.every(ctx, min(tick, s.settings.CatchUp/2), "queue the work that is due", func() error {
+		if err := s.queue.AddEvery(ctx, "catch up", interval, listings...); err != nil {
+			return err
+		}
+		interval = s.settings.CatchUp
+		if time.Since(scheduled) < min(scheduleEvery, interval) {
+			return nil
+		}
+		scheduled = time.Now()
+		return s.queueRefreshes(ctx)
+	})
+}
+
+// queueRefreshes queues what the schedule configs say is due.
+func (s *server) queueRefreshes(ctx context.Context) error {
+	inForce, err := s.configsInForce(ctx)
+	if err != nil {
+		return err
+	}
+	known, err := s.db.Repositories(ctx)
+	for _, repo := range known {
+		if every := inForce.RefreshEvery(repo.Path); every > 0 && err == nil {
+			err = s.queue.AddEvery(ctx, "refresh "+repo.String(), every, task{Verb: refresh, Repository: repo}.in(choreLane, "refresh"))
+		}
+	}
+	return err
+}
+
+// catchUp queues a look at each allowed repository of a forge.
+func (s *server) catchUp(ctx context.Context, kind forge.Kind) error {
+	host := s.forges.hosts[kind]
+	if host == nil {
+		return nil
+	}
+	known, err := s.db.Repositories(ctx)
+	if err != nil {
+		return err
+	}
+	reachable, err := host.Reachable(ctx)
+	if err != nil {
+		return fmt.Errorf("list the repositories on %s: %w", kind, err)
+	}
+	var served []store.Repository
+	var tasks []queue.Task
+	for _, info := range reachable {
+		if repo := (store.Repository{Forge: kind, Path: info.Path}); s.serves(repo) && !info.Archived && !info.Empty {
+			served, tasks = append(served, repo), append(tasks, catchUpWith(repo)...)
+		}
+	}
+	errs := []error{s.queue.Add(ctx, tasks...)}
+	for _, repo := range known {
+		if repo.Forge == kind && !slices.Contains(served, repo) {
+			errs = append(errs, s.db.ForgetRepository(ctx, repo))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// keepHouse bounds this replica's disk and memory, and the history.
+func (s *server) keepHouse(ctx context.Context) {
+	var forgot time.Time
+	s.every(ctx, tick, "tidy up", func() error {
+		closed, err := s.mirrors.Trim(ctx)
+		if closed > 0 {
+			// The runtime would take minutes to give the memory back.
+			debug.FreeOSMemory()
+		}
+		if time.Since(forgot) > forgetEvery {
+			forgot = time.Now()
+			err = errors.Join(err, s.db.Forget(ctx, forgot.Add(-s.settings.Retention)))
+		}
+		return errors.Join(err, s.db.InterruptOrphans(ctx))
+	})
+}

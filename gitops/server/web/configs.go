@@ -1,0 +1,197 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/tutti-ops/tutti/gitops/server/configs"
+)
+
+// filterOf refuses a misspelt parameter, which would widen a deletion.
+func filterOf(r request) (configs.Filter, error) {
+	query := r.URL.Query()
+	for name := range query {
+		if !slices.Contains([]string{"type", "name", "latest"}, name) {
+			return configs.Filter{}, refuse(http.StatusBadRequest, "unknown parameter %q: there are type, name and latest", name)
+		}
+	}
+	latest, err := strconv.ParseBool(cmp.Or(query.Get("latest"), "false"))
+	if err != nil {
+		return configs.Filter{}, refuse(http.StatusBadRequest, "latest must be true or false, not %q", query.Get("latest"))
+	}
+	return configs.Filter{Type: query.Get("type"), Name: query.Get("name"), Latest: latest}, nil
+}
+
+func (s *site) listConfigs(r request) ([]configs.Config, error) {
+	filter, err := filterOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.DB.Configs(r.Context(), filter)
+}
+
+func (s *site) getConfig(r request) (configs.Config, error) {
+	return s.configByID(r.Context(), r.PathValue("id"))
+}
+
+func (s *site) configByID(ctx context.Context, id string) (configs.Config, error) {
+	c, err := s.DB.Config(ctx, id)
+	if err != nil {
+		return c, fmt.Errorf("config %q: %w", id, err)
+	}
+	return c, nil
+}
+
+func (s *site) addConfig(r request) (c configs.Config, err error) {
+	if err := decode(r, &c); err != nil {
+		return c, err
+	}
+	if err := c.Validate(); err != nil {
+		s.Logger.Warn("refused an invalid config", "type", c.Type, "name", c.Name, "actor", r.User)
+		return c, refusal{http.StatusBadRequest, err}
+	}
+	if c, err = s.DB.AddConfig(r.Context(), c, r.User); err == nil {
+		s.Logger.Info("stored a config", "type", c.Type, "name", c.Name, "id", c.ID, "actor", r.User)
+	}
+	return c, err
+}
+
+func (s *site) deleteConfigs(r request) ([]configs.Config, error) {
+	filter, err := filterOf(r)
+	if err != nil {
+		return nil, err
+	}
+	if filter.Type == "" && filter.Name == "" {
+		return nil, refuse(http.StatusBadRequest, "say what to delete: a type, a name or both")
+	}
+	deleted, err := s.DB.DeleteConfigs(r.Context(), filter.Type, filter.Name, r.User)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range deleted {
+		s.Logger.Info("deleted a config", "type", c.Type, "name", c.Name, "id", c.ID, "actor", r.User)
+	}
+	return deleted, nil
+}
+
+func (s *site) configEvents(r request) ([]configs.Event, error) {
+	filter, err := filterOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.DB.ConfigEvents(r.Context(), filter)
+}
+
+func (s *site) collapsedConfigs(r request) (configs.Collapsed, error) {
+	typ := r.PathValue("type")
+	if err := configs.CheckType(typ); err != nil {
+		return configs.Collapsed{}, refusal{http.StatusNotFound, err}
+	}
+	latest, err := s.DB.Configs(r.Context(), configs.Filter{Type: typ, Latest: true})
+	if err != nil {
+		return configs.Collapsed{}, err
+	}
+	return configs.Collapse(typ, latest)
+}
+
+func (s *site) diffConfigs(r request) (reply configs.DiffReply, err error) {
+	var asked configs.DiffRequest
+	if err := decode(r, &asked); err != nil {
+		return reply, err
+	}
+	if asked.To == nil {
+		return reply, refuse(http.StatusBadRequest, `"to" is required`)
+	}
+	to, err := s.side(r.Context(), "to", *asked.To)
+	if err != nil {
+		return reply, err
+	}
+	if to.ID == "" && (to.Type != "" || asked.From == nil) {
+		// What could not be stored is better refused now.
+		if err := to.Validate(); err != nil {
+			return reply, refusal{http.StatusBadRequest, err}
+		}
+	}
+	if asked.From == nil || *asked.From == (configs.Side{}) {
+		asked.From = &configs.Side{Type: to.Type, Name: to.Name}
+	}
+	from, err := s.side(r.Context(), "from", *asked.From)
+	if err == nil {
+		reply.Diff, err = configs.Diff(from.Content, to.Content)
+	}
+	return reply, err
+}
+
+// side returns an empty config for a type and a name that have no version.
+func (s *site) side(ctx context.Context, field string, side configs.Side) (configs.Config, error) {
+	c := configs.Config{Type: side.Type, Name: side.Name}
+	switch {
+	case side.ID != "":
+		return s.configByID(ctx, side.ID)
+	case side.Content != nil:
+		c.Content = *side.Content
+		return c, nil
+	case side.Type == "" || side.Name == "":
+		return c, refuse(http.StatusBadRequest, `%q needs an "id", a "content", or a "type" and a "name"`, field)
+	}
+	latest, err := s.DB.Configs(ctx, configs.Filter{Type: c.Type, Name: c.Name, Latest: true})
+	if len(latest) > 0 {
+		c = latest[0]
+	}
+	return c, err
+}
+
+// shownChanges is how many of the newest events the page compares.
+const shownChanges = 50
+
+type configsView struct {
+	Collapsed []configs.Collapsed
+	Changes   []configChange
+}
+
+type configChange struct {
+	configs.Event
+	Diff []configs.Line
+}
+
+func (s *site) configsView(r request) (view configsView, err error) {
+	latest, err := s.DB.Configs(r.Context(), configs.Filter{Latest: true})
+	if err != nil {
+		return view, err
+	}
+	for _, typ := range configs.Types() {
+		collapsed, err := configs.Collapse(typ, latest)
+		if err != nil {
+			return view, err
+		}
+		view.Collapsed = append(view.Collapsed, collapsed)
+	}
+	events, err := s.configEvents(r)
+	for _, event := range events[:min(len(events), shownChanges)] {
+		diff, err := s.diffOf(r.Context(), event)
+		if err != nil {
+			return view, err
+		}
+		view.Changes = append(view.Changes, configChange{event, diff})
+	}
+	return view, err
+}
+
+func (s *site) diffOf(ctx context.Context, event configs.Event) ([]configs.Line, error) {
+	var from configs.Config
+	to, err := s.configByID(ctx, event.Config)
+	if err == nil && event.Previous != "" {
+		from, err = s.configByID(ctx, event.Previous)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if event.Action == configs.Deleted {
+		from, to = to, from
+	}
+	return configs.Diff(from.Content, to.Content)
+}

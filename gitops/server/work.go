@@ -1,0 +1,160 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/server/configs"
+	"github.com/tutti-ops/tutti/gitops/server/queue"
+)
+
+// How long a task waits for what is no fault of its own.
+const (
+	busyPause      = 5 * time.Second
+	rateLimitPause = time.Minute
+)
+
+// work does one task from the queue.
+func (s *server) work(ctx context.Context, queued queue.Task) error {
+	var t task
+	if err := json.Unmarshal([]byte(queued.Payload), &t); err != nil {
+		return fmt.Errorf("read the task: %w", err)
+	}
+	if t.Version > taskVersion {
+		return fmt.Errorf("the task has version %d, and needs a newer bot", t.Version)
+	}
+	log, start := s.log.With("repository", t.Repository.String(), "task", queued.Key), time.Now()
+	var err error
+	switch {
+	case t.Verb == listForge:
+		err = s.catchUp(ctx, t.Forge)
+	case s.serves(t.Repository):
+		err = s.visit(ctx, t, queued.Lane, log)
+	default:
+		log.Warn("dropped a task for a repository that this bot no longer serves")
+	}
+	s.metrics.observeTask(queued.Lane, err, time.Since(start))
+	log.Debug("worked a task", "seconds", time.Since(start).Seconds(), "error", err)
+	switch {
+	case errors.Is(err, gitops.ErrBusy):
+		return queue.Postpone(busyPause)
+	case errors.Is(err, forge.ErrRateLimited):
+		log.Warn("the forge's rate limit is used up", "error", err)
+		return queue.Postpone(rateLimitPause)
+	}
+	return err
+}
+
+// visit is one task's work on a repository, under the configs that were in
+// force when it began.
+type visit struct {
+	*server
+	task
+	log     *slog.Logger
+	configs *configs.Set
+	core    *gitops.Core
+}
+
+func (s *server) visit(ctx context.Context, t task, lane string, log *slog.Logger) (err error) {
+	v := &visit{server: s, task: t, log: log}
+	if v.configs, err = s.configsInForce(ctx); err != nil {
+		return err
+	}
+	mirror, release, err := s.mirrors.Use(ctx, t.Repository.String())
+	if err != nil {
+		return err
+	}
+	defer release()
+	jobs := &jobs{grants: s.grants, configs: v.configs}
+	defer jobs.cleanUp(log)
+	if v.core, err = gitops.New(v.coreConfig(mirror, jobs)); err != nil {
+		return err
+	}
+	result, err := v.call(ctx)
+	for _, review := range result.Reviews {
+		log.Info("planned", "pull_request", review.PullRequest, "failed", review.Plan.Failed())
+	}
+	if ctx.Err() != nil || lane == reviewLane {
+		return err
+	}
+	return errors.Join(err, v.followUp(ctx, result, lane))
+}
+
+func (s *server) configsInForce(ctx context.Context) (*configs.Set, error) {
+	latest, err := s.db.Configs(ctx, configs.Filter{Latest: true})
+	if err != nil {
+		return nil, fmt.Errorf("read the configs: %w", err)
+	}
+	return configs.Merge(latest)
+}
+
+func (v *visit) coreConfig(mirror *gitops.Mirror, jobs *jobs) gitops.Config {
+	host := v.forges.hosts[v.Forge]
+	repo := host.Repo(v.Path)
+	if app, ok := host.(forge.Installations); ok && v.Event != nil && v.Event.Installation != 0 {
+		repo = app.InstalledRepo(v.Path, v.Event.Installation)
+	}
+	return gitops.Config{
+		Host: host, Allows: func(path string) bool { return v.settings.Allow.Allows(v.Forge, path) },
+		Repo: repo, Mirror: mirror, Policy: v.configs.Policy, Runtime: jobs.runtime, HandOff: jobs.handOff(),
+		Observer: &recorder{visit: v, open: map[string]*openRun{}}, Publish: v.publisher(repo.CommentLimit()),
+		URL: v.settings.URL, Holder: v.name, SigningKey: []byte(v.settings.SigningKey), Logger: v.log,
+		LeaseTTL: v.settings.LeaseTTL, JournalDir: v.folder.journals(), NoWait: true, OnePass: true,
+	}
+}
+
+func (v *visit) call(ctx context.Context) (gitops.Result, error) {
+	switch v.Verb {
+	case handleEvent:
+		return v.core.Handle(ctx, *v.Event)
+	case obeyCommand:
+		return v.core.Do(ctx, *v.Command)
+	case deployAll:
+		return v.core.DeployAll(ctx)
+	case reviewOpen:
+		return gitops.Result{}, v.core.ReviewOpen(ctx, v.Base)
+	case refresh:
+		return v.refresh(ctx)
+	}
+	return gitops.Result{}, fmt.Errorf("this bot cannot %q", v.Verb)
+}
+
+// followUp queues what a job gives reason to, since its commit may bring no
+// webhook, and notes how the ensembles stand.
+func (v *visit) followUp(ctx context.Context, result gitops.Result, lane string) error {
+	for _, run := range result.Runs {
+		if run.Result.State.Commit == "" {
+			continue
+		}
+		if err := v.queue.Add(ctx, reviewInto(v.Repository, run.Branch)); err != nil {
+			return err
+		}
+	}
+	if len(result.Runs) > 0 || v.Verb == deployAll || lane != deployLane {
+		if err := errors.Join(v.noteEnsembles(ctx), v.noteCloudMap(ctx)); err != nil {
+			v.log.Warn("cannot bring the pages up to date", "error", err)
+		}
+	}
+	return nil
+}
+
+// publisher keeps the whole text of a comment that may not fit on the forge.
+func (v *visit) publisher(limit int) func(context.Context, int, string) string {
+	return func(ctx context.Context, _ int, markdown string) string {
+		if v.settings.URL == "" || len(markdown) < limit/2 {
+			return ""
+		}
+		id, err := v.db.SaveText(ctx, markdown)
+		if err != nil {
+			v.log.Warn("cannot keep the whole text of a comment", "error", err)
+			return ""
+		}
+		return v.settings.URL + "/texts/" + id
+	}
+}

@@ -76,8 +76,8 @@ func (f *Forge) remote(path string) git.Remote {
 	}}
 }
 
-// Import implements [Host]. It asks each repository for its refs, and fetches
-// only those whose default branch has moved.
+// Import implements [Host]. It fetches only the repositories whose default
+// branch has moved.
 func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 	listed, err := f.list(ctx, o)
 	if err != nil {
@@ -85,7 +85,7 @@ func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 	}
 	var sources []source
 	var gone []string
-	seen := map[string]bool{}
+	seen, settled := map[string]bool{}, f.settledBefore(listed)
 	for _, info := range listed {
 		key := f.Key(info.Path)
 		if _, ours := f.Path(key); !ours || !o.wants(key) || seen[key] {
@@ -93,7 +93,7 @@ func (f *Forge) Import(ctx context.Context, m *Map, o Options) (Report, error) {
 		}
 		seen[key] = true
 		if old, known := m.Repository(key); !info.Private || f.Private {
-			sources = append(sources, &hosted{f, info, o.DryRun})
+			sources = append(sources, &hosted{f, info, o, !info.Updated.IsZero() && info.Updated.Before(settled)})
 		} else if known && !old.Private { // it has become private, and nobody asked for that
 			gone = append(gone, key)
 		}

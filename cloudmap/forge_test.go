@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
@@ -144,4 +146,39 @@ func TestNarrowTokenDropsNoPrivateEntries(t *testing.T) {
 	}
 	report := must(host.Import(t.Context(), m, options(t)))(t)
 	equal(t, "entries and problems", []int{len(m.Keys()), len(report.Problems)}, []int{3, 2})
+}
+
+// crowded is a forge whose listing is long, and has activity that is later than its repositories'.
+type crowded struct{ forge.Host }
+
+func (c crowded) Repos(ctx context.Context, owner string) ([]forge.RepoInfo, error) {
+	repos, err := c.Host.Repos(ctx, owner)
+	others := slices.Repeat([]forge.RepoInfo{{Path: "another/owners", Updated: time.Now().Add(time.Hour)}}, longListing)
+	return append(repos, others...), err
+}
+
+func TestStampsInALongListing(t *testing.T) {
+	f := forgetest.New(t, forgetest.Options{Kind: forge.Gitea})
+	app, host, m := f.NewRepo("app", forgetest.Files{"a": "x"}), connect(t, f), parse(t, "")
+	host.API, host.Private = crowded{host.API}, true
+	entry := func() Repository {
+		equal(t, "problems", must(host.Import(t.Context(), m, options(t)))(t).Problems, []Problem(nil))
+		return m.Repositories()[0]
+	}
+	stamp := must(time.Parse(time.RFC3339, entry().Metadata.LastUpdateTime))(t)
+	f.Eventually("the stamp's second is over", func() bool { return time.Since(stamp) > time.Second })
+	commit := app.Tag("v1.0.0", "main")
+	f.Eventually("the tag is recorded", func() bool { return entry().Tags["v1.0.0"] == commit })
+
+	edited := entry()
+	edited.Tags["v1.0.0"] = "wrong"
+	m.Put(edited)
+	equal(t, "a tag that was edited by hand", entry().Tags["v1.0.0"], commit)
+
+	f.Eventually("refs that match their stamp are believed", func() bool {
+		edited.Metadata.LastUpdateTime = stampTime(must(app.Client().Info(t.Context()))(t).Updated)
+		edited.Metadata.LastUpdateDigest = edited.refsDigest()
+		m.Put(edited)
+		return entry().Tags["v1.0.0"] == "wrong"
+	})
 }

@@ -13,24 +13,31 @@ import (
 // hosted is a repository on a forge.
 type hosted struct {
 	*Forge
-	info   forge.RepoInfo
-	dryRun bool
+	info    forge.RepoInfo
+	options Options
+	// settled means that any further push will move info.Updated.
+	settled bool
 }
 
 func (h *hosted) key() string { return h.Key(h.info.Path) }
 
 func (h *hosted) observe(ctx context.Context, old Repository) (sighting, error) {
-	listing, err := h.remote(h.info.Path).Poll(ctx)
-	if err != nil {
-		return sighting{}, err
-	}
 	s := sighting{Repository: h.described(old)}
-	s.Branches, s.Tags = refsBelow(heads, listing.Refs), refsBelow(tags, listing.Refs)
-	if s.Branches[s.DefaultBranch] == "" { // the forge has not caught up with the first push
-		s.DefaultBranch = strings.TrimPrefix(listing.Head, heads)
+	if h.settled {
+		s.settled = h.info.Updated
+	}
+	if !h.settled || !s.stampedAt(s.settled) || h.options.Reanalyze {
+		listing, err := h.remote(h.info.Path).Poll(ctx)
+		if err != nil {
+			return sighting{}, err
+		}
+		s.Branches, s.Tags = refsBelow(heads, listing.Refs), refsBelow(tags, listing.Refs)
+		if s.Branches[s.DefaultBranch] == "" { // the forge has not caught up with the first push
+			s.DefaultBranch = strings.TrimPrefix(listing.Head, heads)
+		}
 	}
 	s.branch, s.commit = s.DefaultBranch, s.Branches[s.DefaultBranch]
-	if h.CloneRoot != "" && !h.dryRun && s.commit != "" {
+	if h.CloneRoot != "" && !h.options.DryRun && s.commit != "" {
 		s.warning = h.keepClone(ctx, s.Repository)
 	}
 	return s, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,6 +39,8 @@ type sighting struct {
 	// commit is the one to analyse, or "" in an empty repository, and branch
 	// the one of Branches that leads to it, if any does.
 	branch, commit string
+	// settled, unless it is zero, is the time to stamp the entry with.
+	settled time.Time
 	// warning is trouble that did not keep it from being seen.
 	warning error
 }
@@ -110,7 +113,7 @@ func (im importer) renew(ctx context.Context, s source, old Repository, known bo
 		old.InitialRevision != "" && old.Metadata.LastUpdateDigest != notAnalyzed
 	switch {
 	case current && !im.Reanalyze:
-		return outcome{entry: now.Repository, err: now.warning}
+		return outcome{entry: now.stamped(old), err: now.warning}
 	case im.SkipAnalysis:
 		if now.InitialRevision != "" { // without one, it is read next time anyway
 			now.Metadata.LastUpdateDigest = notAnalyzed
@@ -125,7 +128,7 @@ func (im importer) renew(ctx context.Context, s source, old Repository, known bo
 	case now.Metadata.LastUpdateDigest == notAnalyzed:
 		now.Metadata.LastUpdateDigest = ""
 	}
-	return outcome{now.Repository, true, errors.Join(now.warning, err)}
+	return outcome{now.stamped(old), true, errors.Join(now.warning, err)}
 }
 
 // analyze fills in what only the repository's objects tell.

@@ -31,7 +31,8 @@ func (c *Core) Refresh(ctx context.Context) (Result, error) {
 		if err := p.view.mistakes.Err(); err != nil {
 			return r.result, r.excuse("nothing is refreshed", err)
 		}
-		errs = append(errs, r.checkDrift(ctx, p), r.proposeLocks(ctx, p.view))
+		errs = append(errs, r.checkDrift(ctx, p)) // which may commit, and then renews the view
+		errs = append(errs, r.proposeLocks(ctx, p.view))
 		if home == nil {
 			home = p.view
 		}

@@ -55,7 +55,21 @@ func (m *Manifest) setKeyrings(ctx context.Context, environment string, own valu
 	ofClone := m.templateKeys()
 	m.Keyring = newKeyring(forValues, forFiles, ofEnsemble, ofClone)
 	f.keys = newKeyring(forFiles, forValues, ofEnsemble, ofClone)
+	for _, key := range slices.Concat(forValues, forFiles, ofEnsemble, ofClone) {
+		m.vaultIDs = append(m.vaultIDs, key.ID)
+	}
 	return nil
+}
+
+// PasswordVariables returns, sorted, the names of the environment variables that
+// can hold the ensemble's vault passwords. A sealed load knows of none.
+func (m *Manifest) PasswordVariables() []string {
+	var names []string
+	for _, id := range m.vaultIDs {
+		names = append(names, passwordVariable(id))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // templateKeys returns the vault ids of the file from which a clone's

@@ -62,6 +62,7 @@ type Manifest struct {
 	// Files is all that it can read.
 	Files *Files
 
+	vaultIDs  []string
 	workspace *Workspace
 	options   Options
 	projects  chain

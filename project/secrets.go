@@ -28,10 +28,7 @@ const passwordHint = "list the vault id under secrets.vault_secrets, and give it
 // a secret of the ensemble itself cannot be opened, since its state may be
 // among them; one of the project only adds a warning to the notes.
 func (m *Manifest) WriteSecrets(ctx context.Context) error {
-	var diags diag.List
-	if locked, found := firstLocked(m.Expanded); found {
-		diags.Add(diag.Errorf(locked.Pos(), "cannot decrypt this value: %v", vault.ErrNoPassword).WithHint(passwordHint))
-	}
+	diags := m.lockedValue()
 	root, names, err := m.filesIn(encryptedDir)
 	if err != nil {
 		return err
@@ -55,6 +52,34 @@ func (m *Manifest) WriteSecrets(ctx context.Context) error {
 	}
 	diags.AddError(diag.Pos{}, keepOutOfGit(ctx, root.Name(), written))
 	return diags.Err()
+}
+
+// CheckSecrets returns an error for each committed secret that the passwords at
+// hand do not open. It writes nothing.
+func (m *Manifest) CheckSecrets() error {
+	diags := m.lockedValue()
+	root, names, err := m.filesIn(encryptedDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range names {
+		if _, err := m.Files.decrypt(place{m.Files.top, name}); isLockedOut(err) {
+			diags.Add(diag.Errorf(diag.Pos{File: name}, "%v", err).WithHint(passwordHint))
+		} else {
+			diags.AddError(diag.Pos{File: name}, err)
+		}
+	}
+	return diags.Err()
+}
+
+// lockedValue reports the first vault value that no password has opened.
+func (m *Manifest) lockedValue() diag.List {
+	locked, found := firstLocked(m.Expanded)
+	if !found {
+		return nil
+	}
+	return diag.List{diag.Errorf(locked.Pos(), "cannot decrypt this value: %v", vault.ErrNoPassword).WithHint(passwordHint)}
 }
 
 func isLockedOut(err error) bool {

@@ -118,6 +118,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.configsCommand(),
 		a.diffConfigCommand(),
 		a.deleteConfigCommand(),
+		a.initCommand(),
+		a.doctorCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-ops/tutti/cmd/tutti/internal/setup"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/internal/git"
+)
+
+var hostedForges = []string{string(forge.GitHub), string(forge.GitLab), string(forge.Gitea)}
+
+type initFlags struct {
+	setup.Options
+	branch string
+	force  bool
+}
+
+func (a *app) initCommand() *cobra.Command {
+	var f initFlags
+	cmd := &cobra.Command{
+		Use:   "init --ci github|gitlab|gitea",
+		Short: "Write the CI workflows and the .tutti.yaml of this repository",
+		Long: "Write the CI workflows and the .tutti.yaml of this repository. To start a project, use tutti new.\n\n" +
+			"The workflows run tutti from OWNER/tutti, a copy of its repository on your forge.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.initialize(cmd.Context(), f) },
+	}
+	flags := cmd.Flags()
+	flags.Var(choice{(*string)(&f.Forge), hostedForges}, "ci", "the forge whose CI is to run tutti")
+	flags.StringVar(&f.Owner, "owner", "", "the `OWNER` of the copy of tutti (default: that of the remote origin)")
+	flags.StringVar(&f.Ref, "ref", "", "the tag, branch or commit of that copy (default: this release, or else main)")
+	flags.StringVar(&f.Image, "image", "", "the image of GitLab's jobs (default: $CI_REGISTRY/OWNER/tutti:REF)")
+	flags.StringVar(&f.branch, "branch", "", "this repository's default branch (default: as git knows it)")
+	flags.BoolVar(&f.force, "force", false, "replace tutti's workflows if they differ; .tutti.yaml and .gitlab-ci.yml are always kept")
+	return cmd
+}
+
+func (a *app) initialize(ctx context.Context, f initFlags) error {
+	if f.Forge == "" {
+		return exit{exitUsage, diag.Errorf(diag.Pos{}, "say which CI to write for: --ci github, gitlab or gitea").WithHint("to start a project, use tutti new")}
+	}
+	tree, err := git.OpenWorktree(ctx, ".")
+	if err != nil {
+		return err
+	}
+	f.Branches = []string{f.branch}
+	options, err := setup.Complete(ctx, tree, f.Options)
+	if err != nil {
+		return err
+	}
+	files, err := setup.Files(options)
+	if err != nil {
+		return err
+	}
+	outcomes, err := setup.Write(tree.Root, files, f.force)
+	if err != nil || a.quiet {
+		return err
+	}
+	for i, file := range files {
+		fmt.Fprintf(a.Out, "%-9s %s\n", outcomes[i], file.Path)
+	}
+	fmt.Fprintf(a.Out, "\nNext (see docs/%s.md):\n", options.Forge)
+	for _, step := range nextSteps(tree.Root, options) {
+		fmt.Fprintln(a.Out, "  -", printable(step))
+	}
+	return nil
+}
+
+func nextSteps(root string, o setup.Options) []string {
+	steps := []string{fmt.Sprintf("See to it that %s/tutti on your forge is a copy of tutti's repository, and has %s.", o.Owner, o.Ref)}
+	if o.Owner == setup.UnknownOwner {
+		steps[0] = fmt.Sprintf("Replace %s with the owner of a copy of tutti's repository, or run this again with --owner and --force.", o.Owner)
+	}
+	secrets := o.Passwords
+	if o.Forge != forge.GitHub {
+		secrets = append([]string{"TUTTI_TOKEN"}, secrets...)
+	}
+	if len(secrets) > 0 {
+		steps = append(steps, "In the repository's CI settings, set "+diag.Quoted(secrets)+".")
+	}
+	if o.Forge == forge.GitLab {
+		if pipeline, _ := os.ReadFile(filepath.Join(root, setup.GitLabPipeline)); !bytes.Contains(pipeline, []byte(setup.GitLabJobs)) {
+			steps = append(steps, fmt.Sprintf("Add \"- local: %s\" under \"include\" in %s.", setup.GitLabJobs, setup.GitLabPipeline))
+		}
+		steps = append(steps, "Add a pipeline schedule for the default branch.")
+	}
+	return append(steps, "Run tutti doctor, and then commit and push these files.")
+}

@@ -1,0 +1,90 @@
+package doctor
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/project"
+)
+
+func (e *exam) checkEnsembles(ctx context.Context) {
+	settings, err := config.Load(os.DirFS(e.tree.Root))
+	if err != nil {
+		e.say(Failed, "settings", "nothing deploys until these are mended\n%v", err)
+		settings = &config.File{}
+	}
+	workspace, err := engine.Open(engine.Config{Dir: e.tree.Root, Environ: e.Environ})
+	if err != nil {
+		e.say(Failed, "ensembles", "%v", err)
+		return
+	}
+	defer workspace.Close()
+	nested := e.checkNesting()
+	entries, err := workspace.Ensembles(ctx)
+	if err != nil {
+		e.say(Failed, "ensembles", "a project cannot be read\n%v", err)
+	} else if len(entries)+len(nested) == 0 {
+		e.say(Warning, "ensembles", "there is none yet\nStart one with tutti new.")
+	}
+	for _, entry := range entries {
+		dir := path.Dir(entry.Path)
+		if !slices.Contains(nested, dir) && !settings.For(config.Ensemble{Name: dir, Environment: entry.Environment}).Ignore {
+			e.checkEnsemble(ctx, workspace, entry)
+		}
+	}
+}
+
+func (e *exam) checkEnsemble(ctx context.Context, workspace *engine.Workspace, entry project.Entry) {
+	if _, err := git.Run(ctx, e.tree.Root, "cat-file", "-e", "HEAD:"+entry.Path); err != nil {
+		e.say(Warning, entry.Path, "it is not committed to this repository, so no job will see it")
+	}
+	ensemble, err := workspace.Load(ctx, entry.Path, project.Options{})
+	switch {
+	case engine.NeedsPython(err):
+		e.checkUnfurl(entry, err)
+		return
+	case err != nil:
+		e.say(Failed, entry.Path, "it cannot be loaded\n%v", err)
+		return
+	}
+	e.checkVault(entry, ensemble.Manifest())
+	if err := ensemble.Preflight(ctx); err != nil {
+		e.say(Failed, entry.Path, "a deploy would not start on this machine\n%v", err)
+	} else {
+		e.say(OK, entry.Path, "it is valid, and no tool that it is known to need is missing here")
+	}
+}
+
+func (e *exam) checkUnfurl(entry project.Entry, why error) {
+	if _, err := proc.LookPath("unfurl", e.Environ); err != nil {
+		e.say(Failed, entry.Path, "it needs Python, and the program unfurl is not on the PATH\n%v", why)
+	} else {
+		e.say(Warning, entry.Path, "it needs Python, so it is handed to unfurl and is not checked further\n%v", why)
+	}
+}
+
+func (e *exam) checkVault(entry project.Entry, manifest *project.Manifest) {
+	variables := manifest.PasswordVariables()
+	isSet := func(name string) bool {
+		return slices.ContainsFunc(e.Environ, func(v string) bool { return strings.HasPrefix(v, name+"=") && v != name+"=" })
+	}
+	switch err := manifest.CheckSecrets(); {
+	case err != nil:
+		e.say(Failed, entry.Path, "its secrets cannot be opened\n%v", err)
+	case len(variables) == 0:
+	case manifest.Keyring.Empty():
+		e.say(Warning, entry.Path, "there is no vault password, so sensitive values would be saved as <<REDACTED>>\nSet %s.", diag.Quoted(variables))
+	case !slices.ContainsFunc(variables, isSet):
+		e.say(Warning, entry.Path, "the vault password here is not from a variable\nA CI job has no local/ folder: give it %s.", diag.Quoted(variables))
+	default:
+		e.say(OK, entry.Path, "the vault password opens every committed secret")
+	}
+}

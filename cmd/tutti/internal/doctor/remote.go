@@ -1,0 +1,81 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tutti-ops/tutti/cmd/tutti/internal/origin"
+	"github.com/tutti-ops/tutti/cmd/tutti/internal/setup"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/forge/gitea"
+	"github.com/tutti-ops/tutti/gitops/forge/github"
+	"github.com/tutti-ops/tutti/gitops/forge/gitlab"
+	"github.com/tutti-ops/tutti/internal/git"
+)
+
+func (e *exam) checkRemote(ctx context.Context) {
+	remote, err := e.tree.Origin(ctx)
+	switch {
+	case err != nil:
+		e.say(Failed, "remote", "%v", err)
+	case remote.URL == "":
+		e.say(Failed, "remote", "there is no remote \"origin\"\nCreate the repository on your forge, and: git remote add origin URL")
+	case e.Token == "":
+		e.say(Warning, "token", "TUTTI_TOKEN is not set, so your own git credentials are tried in its place")
+		e.checkPush(ctx, remote)
+	default:
+		if remote, err = e.checkToken(ctx, remote); err != nil {
+			e.say(Failed, "token", "%v", err)
+			return
+		}
+		e.checkPush(ctx, remote)
+	}
+}
+
+// checkToken tries the forge's API, and returns the remote as a job reaches it.
+func (e *exam) checkToken(ctx context.Context, remote git.Remote) (git.Remote, error) {
+	kind := cmp.Or(e.Forge, setup.Installed(e.tree.Root))
+	address, err := origin.Parse(remote.URL, e.Server, kind)
+	if err != nil {
+		return remote, err
+	}
+	repo, err := e.connect(kind, address)
+	if err != nil {
+		return remote, err
+	}
+	login, err := repo.Self(ctx)
+	if err == nil {
+		_, err = repo.Info(ctx)
+	}
+	if err == nil {
+		_, err = repo.OpenPullRequests(ctx)
+	}
+	if err != nil {
+		return remote, errors.Join(err, errors.New("see the token's permissions in docs/"+string(kind)+".md; --server gives the forge's address"))
+	}
+	e.say(OK, "token", "it acts as %s, and can read %s and its pull requests", login, address.Path)
+	return git.Remote{URL: repo.Links().Clone, Credentials: func(ctx context.Context) (string, string, error) {
+		c, err := repo.Credentials(ctx)
+		return c.Username, c.Password, err
+	}}, nil
+}
+
+func (e *exam) connect(kind forge.Kind, address origin.Repository) (forge.Repo, error) {
+	var host forge.Host
+	var err error
+	switch kind {
+	case forge.GitHub:
+		host, err = github.New(github.Config{URL: address.Server, Token: e.Token})
+	case forge.GitLab:
+		host, err = gitlab.New(gitlab.Config{URL: address.Server, Token: e.Token})
+	case forge.Gitea:
+		host, err = gitea.New(gitea.Config{URL: address.Server, Token: e.Token})
+	default:
+		err = errors.New("it is not clear which forge this is: pass --ci, or run tutti init first")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return host.Repo(address.Path), nil
+}

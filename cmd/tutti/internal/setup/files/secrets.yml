@@ -1,0 +1,10 @@
+        # Operations get these variables. Add your cloud's credentials here, and nowhere in tutti-plan.yml.
+{%- if .Passwords %}
+        env:
+{%- range .Passwords %}
+          {% . %}: ${{ secrets.{% . %} }}
+{%- end %}
+{%- else %}
+        # env:
+        #   UNFURL_VAULT_DEFAULT_PASSWORD: ${{ secrets.UNFURL_VAULT_DEFAULT_PASSWORD }}
+{%- end -%}

@@ -1,0 +1,91 @@
+package setup
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/forge"
+)
+
+// Outcome is what became of a file.
+type Outcome string
+
+// The outcomes.
+const (
+	Wrote     Outcome = "wrote"
+	Replaced  Outcome = "replaced"
+	Kept      Outcome = "kept"
+	Unchanged Outcome = "unchanged"
+)
+
+// Write puts files in the repository at dir, and returns the outcome for each.
+// Unless force is set, it writes nothing if it would have to replace one.
+func Write(dir string, files []File, force bool) ([]Outcome, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	outcomes := make([]Outcome, len(files))
+	var inTheWay []string
+	for i, file := range files {
+		if outcomes[i], err = foresee(root, file); err != nil {
+			return nil, err
+		}
+		if outcomes[i] == Replaced && !force {
+			inTheWay = append(inTheWay, file.Path)
+		}
+	}
+	if len(inTheWay) > 0 {
+		return nil, diag.Errorf(diag.Pos{}, "nothing was written, since that would replace %s", diag.Quoted(inTheWay)).
+			WithHint("pass --force to do so, and see with git diff what of yours to put back")
+	}
+	for i, file := range files {
+		if outcomes[i] != Wrote && outcomes[i] != Replaced {
+			continue
+		}
+		if err := root.MkdirAll(path.Dir(file.Path), 0o755); err != nil {
+			return nil, err
+		}
+		if err := root.WriteFile(file.Path, file.Content, 0o644); err != nil {
+			return nil, err
+		}
+	}
+	return outcomes, nil
+}
+
+func foresee(root *os.Root, file File) (Outcome, error) {
+	old, err := root.ReadFile(file.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Wrote, nil
+	case err != nil:
+		return "", err
+	case bytes.Equal(old, file.Content):
+		return Unchanged, nil
+	case file.Starter:
+		return Kept, nil
+	}
+	return Replaced, nil
+}
+
+// Installed returns the forge whose files the repository at dir has, or "" if
+// it has none, or those of several.
+func Installed(dir string) forge.Kind {
+	var found forge.Kind
+	for kind, files := range sources {
+		if _, err := os.Stat(filepath.Join(dir, filepath.FromSlash(files[0].path))); err != nil {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = kind
+	}
+	return found
+}

@@ -6,6 +6,10 @@ spec:
     branches:
       description: A regular expression for the branches that deploy, besides the default one.
       default: /^$/
+    on-tags:
+      description: Whether a pushed tag updates the cloud map at once.
+      type: boolean
+      default: false
     plan-stage:
       default: test
     deploy-stage:
@@ -47,6 +51,7 @@ tutti-deploy:
       when: never
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
     - if: $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH =~ $[[ inputs.branches ]]
+    - if: $CI_COMMIT_TAG && "$[[ inputs.on-tags ]]" == "true"
 
 tutti-refresh:
   extends: .tutti

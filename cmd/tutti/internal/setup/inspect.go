@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func Complete(ctx context.Context, tree *git.Worktree, o Options) (Options, erro
 		return o, err
 	}
 	o.Branches = settings.Branches(cmp.Or(append(o.Branches, defaultBranch(clone))...))
+	o.Tags = hasCloudMap(tree.Root, settings.CloudMap)
 	o.Passwords, err = passwordVariables(ctx, tree.Root)
 	return o, err
 }
@@ -54,6 +56,11 @@ func defaultBranch(clone git.Clone) string {
 		}
 	}
 	return cmp.Or(strings.TrimPrefix(clone.Head, "refs/heads/"), "main")
+}
+
+func hasCloudMap(dir string, m config.CloudMap) bool {
+	_, err := os.Stat(filepath.Join(dir, cmp.Or(m.File, "cloudmap.yaml")))
+	return !m.Ignore && (err == nil || m.Repository != "" || m.Branch != "")
 }
 
 var secretName = regexp.MustCompile(`^\w+$`)

@@ -30,6 +30,8 @@ type Options struct {
 	Image string
 	// Branches deploy; the first is the default one.
 	Branches []string
+	// Tags has a pushed tag start a job, which updates a cloud map.
+	Tags bool
 	// Passwords names the variables that hold vault passwords.
 	Passwords []string
 }

@@ -7,6 +7,10 @@ on:
   pull_request_target:
     types: [closed]
     branches: {% list .Branches %}
+{%- if .Tags %}
+  push:
+    tags: ["**"] # for the cloud map
+{%- end %}
   issue_comment:
     types: [created]
   workflow_dispatch:
@@ -25,7 +29,7 @@ jobs:
   deploy:
     # tutti itself checks that a comment's author has write access.
     if: >-
-      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' ||
+      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' || github.event_name == 'push' ||
       (github.event_name == 'pull_request_target' && github.event.pull_request.merged) ||
       (github.event.issue.pull_request && startsWith(github.event.comment.body, 'tutti '))
     runs-on: ubuntu-latest

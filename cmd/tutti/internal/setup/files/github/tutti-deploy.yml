@@ -4,6 +4,9 @@ name: tutti deploy
 on:
   push:
     branches: {% list .Branches %}
+{%- if .Tags %}
+    tags: ["**"] # for the cloud map
+{%- end %}
   issue_comment:
     types: [created]
   workflow_dispatch:

@@ -4,6 +4,9 @@ include:
   - component: $CI_SERVER_FQDN/{% .Owner %}/tutti/tutti@{% .Ref %}
     inputs:
       image: {% quote .Image %}
+{%- if .Tags %}
+      on-tags: true
+{%- end %}
 {%- with .OtherBranches %}
       branches: {% quote . %}
 {%- end %}

@@ -28,7 +28,7 @@ func (v view) Attr(name string) (value.Value, bool, error) {
 		return value.Null, false, nil
 	}
 	found, ok, err := v.reader.Get(i, name)
-	if !ok && (name == "tosca_id" || name == "tosca_name" || name == "state") {
+	if !ok && (name == "tosca_id" || name == "tosca_name" || name == "state" || name == "name" && i.Kind == Artifact) {
 		return v.special(name)
 	}
 	return found, ok, err

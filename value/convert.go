@@ -159,6 +159,11 @@ func decodeJSON(decoder *json.Decoder, depth int) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
+	// A float cannot hold more digits than this, and its spelling can.
+	const exactDigits = 17
+	if number, ok := token.(json.Number); ok && len(number) > exactDigits && From(token).Kind() == KindFloat {
+		return From(token).WithSpelling(Spelling{Text: number.String()}), nil
+	}
 	opening, ok := token.(json.Delim)
 	if !ok {
 		return From(token), nil

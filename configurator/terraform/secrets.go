@@ -23,10 +23,10 @@ func (s secrets) add(v value.Value) {
 	})
 }
 
-// addRecorded adds what the state itself calls sensitive.
-func (s secrets) addRecorded(state value.Value, outputsToo bool) {
-	for _, output := range state.Get("outputs").Map().All() {
-		if outputsToo && output.Get("sensitive").Truthy() {
+// addRecorded adds what the state itself calls sensitive, but for public outputs.
+func (s secrets) addRecorded(state value.Value, public []string) {
+	for name, output := range state.Get("outputs").Map().All() {
+		if !slices.Contains(public, name) && output.Get("sensitive").Truthy() {
 			s.add(output.Get("value"))
 		}
 	}
@@ -90,7 +90,9 @@ func (s secrets) addFlagged(v, flags value.Value) {
 }
 
 // mark marks the secrets among a state's outputs and attributes, the job's own too.
-func (s secrets) mark(t *configurator.Task, state value.Value) value.Value {
+// Of the public outputs that the root module has made sensitive, Unfurl takes
+// the strings for secrets, and so must we.
+func (s secrets) mark(t *configurator.Task, state value.Value, public []string) value.Value {
 	markLeaf := func(name string, leaf value.Value) value.Value {
 		if leaf.Truthy() && (s[leaf.Text()] || slices.Contains(secretNames, name) || t.Printed(leaf.Text()).IsSensitive()) {
 			return leaf.AsSensitive()
@@ -100,7 +102,8 @@ func (s secrets) mark(t *configurator.Task, state value.Value) value.Value {
 	state = update(state, "outputs", func(outputs value.Value) value.Value {
 		for name, output := range outputs.Map().All() {
 			marked := mapLeaves(output.Get("value"), markLeaf)
-			if output.Get("sensitive").Truthy() || slices.Contains(secretNames, name) {
+			isOpen := slices.Contains(public, name) && marked.Kind() != value.KindString
+			if output.Get("sensitive").Truthy() && !isOpen || slices.Contains(secretNames, name) {
 				marked = output.Get("value").AsSensitive()
 			}
 			outputs = with(outputs, name, with(output, "value", marked))

@@ -78,7 +78,16 @@ func (s *store) restore() error {
 	if newest = withoutRedactedOutputs(newest); isRedacted(newest) {
 		s.task.Logf("warning: secrets are missing from the Terraform state, since it was saved without a vault password")
 	}
-	return os.WriteFile(s.file, newest.JSON(), 0o600)
+	return os.WriteFile(s.file, mapLeaves(newest, exactNumber).JSON(), 0o600)
+}
+
+// exactNumber gives a number that a float would round as text, which Terraform
+// converts by the attribute's type.
+func exactNumber(_ string, v value.Value) value.Value {
+	if spelled := v.Spelling(); v.Kind() == value.KindFloat && spelled.Tag == "" && spelled.Text != "" {
+		return value.String(spelled.Text)
+	}
+	return v
 }
 
 func (s *store) load(folder configurator.Folder) (value.Value, error) {

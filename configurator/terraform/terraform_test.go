@@ -13,6 +13,7 @@ import (
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/value"
 )
 
 // traced is a resource that tells $TRACE of its life.
@@ -115,9 +116,16 @@ output "out" { value = "${join("+", var.zones)} ${var.pass}" }
 
 func TestSensitiveOutputWithoutVault(t *testing.T) {
 	p := newProject(t, "modules/app", "stateLocation: artifacts\ntfvars: 'name = \"text\"'")
-	p.Write("modules/app/main.tf", traced+`output "out" { value = 6 * 7 }`)
+	p.Write("modules/app/main.tf", traced+`output "out" { value = [6 * 7] }`)
 	p.Deploy()
 	p.Ran("create text")
+	p.Has("::app::out::0", "42")
+
+	p.Edit("modules/app/main.tf", "{ value = [6 * 7] }", "{\nvalue = [31337 * 2]\nsensitive = true\n}")
+	p.Deploy()
+	if saved := p.Read("ensemble/ensemble.yaml"); !strings.Contains(saved, value.Redacted) || strings.Contains(saved, "- 62674") {
+		t.Errorf("the status is:\n%s", saved)
+	}
 	p.Clone()
 	// The redacted output does not fit its type, and must not spoil the state.
 	p.Run(undeploy)
@@ -125,7 +133,8 @@ func TestSensitiveOutputWithoutVault(t *testing.T) {
 }
 
 func TestCheckAndDryRun(t *testing.T) {
-	p := newProject(t, traced, "dryrun_outputs: {out: mocked}")
+	const exact = `resource "terraform_data" "exact" { input = [123456789012345678901234567890, 0.1234567890123456789012, "0755", "no"] }`
+	p := newProject(t, traced+exact, "dryrun_outputs: {out: mocked}")
 	status := func() state.Status { return p.Run(plan.Options{Workflow: plan.Check}).Tasks[0].Status }
 	p.Run(plan.Options{DryRun: true})
 	if log := p.Log.String(); !strings.Contains(log, "terraform_data.it will be created") {

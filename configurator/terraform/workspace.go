@@ -33,6 +33,8 @@ type workspace struct {
 	task  *configurator.Task
 	dir   string
 	store *store
+	// public are the outputs of a module in a folder that it does not call sensitive.
+	public []string
 }
 
 func openWorkspace(t *configurator.Task, s *settings) (*workspace, error) {
@@ -152,6 +154,7 @@ func (w *workspace) plan(ctx context.Context) (c changes, err error) {
 	if err := json.Unmarshal([]byte(out.Stdout.Text()), &plan); err != nil {
 		return c, fmt.Errorf("read the plan: %w", err)
 	}
+	w.public = publicOutputs(&plan, w.module)
 	for _, resource := range plan.ResourceChanges {
 		switch change := resource.Change; {
 		case change == nil || change.Actions.NoOp() || change.Actions.Read():
@@ -162,6 +165,23 @@ func (w *workspace) plan(ctx context.Context) (c changes, err error) {
 		}
 	}
 	return c, nil
+}
+
+func publicOutputs(plan *tfjson.Plan, m *module) []string {
+	if m.folder == "" || plan.Config == nil || plan.Config.RootModule == nil {
+		return nil
+	}
+	call := plan.Config.RootModule.ModuleCalls["main"]
+	if call == nil || call.Module == nil {
+		return nil
+	}
+	var names []string
+	for name, output := range call.Module.Outputs {
+		if !output.Sensitive {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // apply carries out the plan, and keeps the state however that ends.
@@ -215,7 +235,7 @@ func (w *workspace) readState(ctx context.Context) (value.Value, error) {
 		return value.Null, fmt.Errorf("read the state in %s: %w", w.dir, err)
 	}
 	found := secrets{}
-	found.addRecorded(current, w.module.folder == "")
+	found.addRecorded(current, w.public)
 	// Only the providers know which attributes their schemas call sensitive.
 	args := []string{"show", "-json"}
 	if w.location != remote {
@@ -225,7 +245,7 @@ func (w *workspace) readState(ctx context.Context) (value.Value, error) {
 		shown, _ := value.ParseJSON([]byte(out.Stdout.Text())) // what the state itself marks is left
 		found.addShown(shown.Get("values", "root_module"))
 	}
-	return found.mark(w.task, current), nil
+	return found.mark(w.task, current, w.public), nil
 }
 
 func readIfPresent(name string) ([]byte, error) {

@@ -92,7 +92,7 @@ func readNote(cursor ledger.Cursor) (note, error) {
 func (n note) encode() []byte {
 	n.Version = noteVersion
 	n.Jobs, n.Commands = last(n.Jobs, maxRemembered), last(n.Commands, maxRemembered)
-	n.Accounts = slices.Clone(last(n.Accounts, maxAccounts))
+	n.Accounts = slices.Clone(n.Accounts)
 	for i, a := range n.Accounts {
 		n.Accounts[i].Result = a.stored()
 	}
@@ -132,8 +132,18 @@ func (n note) latest() account {
 	return n.Accounts[len(n.Accounts)-1]
 }
 
+// addAccount drops the accounts that have nobody left to tell. If too many
+// remain, the oldest hands its commits to the next, so that none stays pending.
 func (n *note) addAccount(a account) {
-	n.Accounts = append(slices.DeleteFunc(slices.Clone(n.Accounts), func(a account) bool { return a.Reported }), a)
+	n.Accounts = append(slices.DeleteFunc(slices.Clone(n.Accounts), func(a account) bool {
+		return a.Reported || len(a.Commits)+len(a.PullRequests) == 0 && a.Result.Outcome == report.Unchanged
+	}), a)
+	for len(n.Accounts) > maxAccounts {
+		oldest, next := n.Accounts[0], &n.Accounts[1]
+		next.Commits = addNew(slices.Clone(oldest.Commits), next.Commits...)
+		next.PullRequests = addNew(slices.Clone(oldest.PullRequests), next.PullRequests...)
+		n.Accounts = n.Accounts[1:]
+	}
 }
 
 // lastJob is the id that the state had when we left it.

@@ -1,0 +1,28 @@
+package gitops
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+func TestANoteForgetsNoCommitThatAwaitsItsStatus(t *testing.T) {
+	var n note
+	var want, got []string
+	for i := range 3 * maxAccounts {
+		commit := strconv.Itoa(i)
+		want = append(want, commit)
+		n.addAccount(account{Commits: []string{commit}, Result: report.Result{Outcome: report.Deployed}})
+		n.addAccount(account{Result: report.Result{Outcome: report.Unchanged}})
+	}
+	n, err := readNote(ledger.Cursor{Note: n.encode()})
+	for _, a := range n.Accounts {
+		got = append(got, a.Commits...)
+	}
+	if err != nil || !slices.Equal(got, want) || len(n.Accounts) > maxAccounts {
+		t.Errorf("%d accounts have the commits %v, want %v (%v)", len(n.Accounts), got, want, err)
+	}
+}

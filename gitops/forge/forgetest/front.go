@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest/internal/receivepack"
 )
@@ -23,6 +24,32 @@ type front struct {
 	mu     sync.Mutex
 	calls  []string
 	faults []*Injected
+	served []Exchange
+}
+
+// An Exchange is one request, to the API or to git, that a forge has answered.
+type Exchange struct {
+	Method, Path string
+	Start, End   time.Time
+}
+
+// Exchanges returns those that have ended since it was last called.
+func (f *Forge) Exchanges() []Exchange {
+	if f.front == nil {
+		return nil
+	}
+	f.front.mu.Lock()
+	defer f.front.mu.Unlock()
+	served := f.front.served
+	f.front.served = nil
+	return served
+}
+
+func (f *front) finish(e Exchange) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	e.End = time.Now()
+	f.served = append(f.served, e)
 }
 
 // openFront puts a front before a server, and gives the Forge its addresses.
@@ -51,6 +78,7 @@ func (f *Forge) serve(handler http.Handler) string {
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
 
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer f.finish(Exchange{Method: r.Method, Path: r.URL.Path, Start: time.Now()})
 	push, err := receivepack.Read(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

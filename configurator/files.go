@@ -15,6 +15,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/fence"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
@@ -28,6 +29,12 @@ func (t *Task) Files() fs.FS { return t.Target.Topology().Manifest.Files }
 
 // Abs returns the absolute path of a name. In a sealed plan it is a stand-in.
 func (t *Task) Abs(name string) string { return t.Target.Topology().World(t.setting.Mode).Abs(name) }
+
+// Fence is how to read and write files by their absolute paths. It keeps to
+// what the job may reach, wherever a link leads.
+func (t *Task) Fence() *fence.Fence {
+	return fence.From(t.Target.Topology().World(t.setting.Mode).Context)
+}
 
 // NameOf returns the name of a file that is given absolutely, or from the folder
 // dir; ok is false if it is outside the repository and its packages.

@@ -42,7 +42,7 @@ func (s *stage) clear() {
 // write returns the path of a new file; an error waits in s.err.
 func (s *stage) write(dir, name string, data []byte) string {
 	file := filepath.Join(dir, name)
-	s.err = errors.Join(s.err, os.WriteFile(file, data, 0o600))
+	s.err = errors.Join(s.err, s.task.Fence().WriteFile(file, data))
 	return file
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/user"
 	"path/filepath"
 	"strings"
@@ -91,13 +90,13 @@ func (h target) login(t *configurator.Task) (remote.Login, error) {
 	login := remote.Login{
 		Address: h.hostPort(), User: h.text("user"), Home: textOf(home), AgentSocket: textOf(agent),
 		PrivateKey: h.text("private_key"), Passphrase: h.text("passphrase"), Password: h.text("password"),
-		HostKeys: h.text("host_key"), AcceptNew: h.settings.Get("accept_new_host_key").Truthy(),
+		Fence: t.Fence(), HostKeys: h.text("host_key"), AcceptNew: h.settings.Get("accept_new_host_key").Truthy(),
 	}
 	if name := h.text("known_hosts_file"); name != "" {
 		login.KnownHostsFile = localPath(t, login.Home, name)
 	}
 	if name := h.text("private_key_file"); name != "" && login.PrivateKey == "" {
-		key, err := os.ReadFile(localPath(t, login.Home, name))
+		key, err := t.Fence().ReadFile(localPath(t, login.Home, name))
 		if err != nil {
 			return login, fmt.Errorf("private_key_file of %q: %w", h.node.Label(), err)
 		}

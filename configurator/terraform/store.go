@@ -60,7 +60,7 @@ func (s *store) restore() error {
 			newest = other
 		}
 	}
-	data, err := readIfPresent(s.file)
+	data, err := readIfPresent(s.task, s.file)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *store) restore() error {
 	if newest = withoutRedactedOutputs(newest); isRedacted(newest) {
 		s.task.Logf("warning: secrets are missing from the Terraform state, since it was saved without a vault password")
 	}
-	return os.WriteFile(s.file, mapLeaves(newest, exactNumber).JSON(), 0o600)
+	return s.task.Fence().WriteFile(s.file, mapLeaves(newest, exactNumber).JSON())
 }
 
 // exactNumber gives a number that a float would round as text, which Terraform

@@ -76,7 +76,7 @@ func (w *workspace) writeModule(ctx context.Context) error {
 		files[lockFile] = lock
 	}
 	for name, data := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(w.dir, name), data, 0o600))
+		err = errors.Join(err, w.task.Fence().WriteFile(filepath.Join(w.dir, name), data))
 	}
 	return err
 }
@@ -108,7 +108,7 @@ func (w *workspace) initialise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock, err := readIfPresent(filepath.Join(w.dir, lockFile))
+	lock, err := readIfPresent(w.task, filepath.Join(w.dir, lockFile))
 	if lock == nil || w.action == check {
 		return err
 	}
@@ -221,7 +221,7 @@ func (w *workspace) apply(ctx context.Context, planned changes) (configurator.Re
 
 // readState returns the state with its secrets marked, or null if there is none.
 func (w *workspace) readState(ctx context.Context) (value.Value, error) {
-	data, err := readIfPresent(w.store.file)
+	data, err := readIfPresent(w.task, w.store.file)
 	if w.location == remote {
 		var out configurator.Output
 		out, err = w.run(ctx, true, "state", "pull")
@@ -248,8 +248,8 @@ func (w *workspace) readState(ctx context.Context) (value.Value, error) {
 	return found.mark(w.task, current, w.public), nil
 }
 
-func readIfPresent(name string) ([]byte, error) {
-	data, err := os.ReadFile(name) //nolint:gosec // in the work folder
+func readIfPresent(t *configurator.Task, name string) ([]byte, error) {
+	data, err := t.Fence().ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -136,3 +136,21 @@ func pathOf(file *os.File) string {
 	}
 	return Resolve(file.Name())
 }
+
+// ReadFile is os.ReadFile within the fence.
+func (f *Fence) ReadFile(path string) ([]byte, error) {
+	if f == nil {
+		return os.ReadFile(path)
+	}
+	return fs.ReadFile(f.FS(), strings.TrimPrefix(filepath.Clean(path), "/"))
+}
+
+// WriteFile writes, within the fence, a file that only its owner can read.
+func (f *Fence) WriteFile(path string, data []byte) error {
+	root, err := f.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.WriteFile(filepath.Base(path), data, 0o600)
+}

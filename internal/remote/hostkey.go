@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/tutti-ops/tutti/internal/fence"
 )
 
 // The errors of a host that has not proved who it is.
@@ -87,9 +88,11 @@ func (l Login) knownHosts() (ssh.HostKeyCallback, []string, error) {
 	files := []string{l.KnownHostsFile}
 	if l.KnownHostsFile == "" {
 		files = slices.DeleteFunc([]string{filepath.Join(l.Home, ".ssh", "known_hosts"), "/etc/ssh/ssh_known_hosts"}, func(name string) bool {
-			_, err := os.Stat(name)
+			_, err := l.Fence.ReadFile(name)
 			return err != nil || !filepath.IsAbs(name)
 		})
+	} else if _, err := l.Fence.ReadFile(l.KnownHostsFile); errors.Is(err, fence.ErrOutside) {
+		return nil, nil, fmt.Errorf("the known hosts cannot be read: %w", err)
 	}
 	known, err := knownhosts.NewDB(files...)
 	if err != nil {

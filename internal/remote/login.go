@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/tutti-ops/tutti/internal/fence"
 )
 
 // Login is an account on a host, with the means to prove who each side is.
@@ -30,6 +31,8 @@ type Login struct {
 	HostKeys, KnownHostsFile string
 	// AcceptNew trusts a host of which nothing is known.
 	AcceptNew bool
+	// Fence, if not nil, limits the files that keys are read from.
+	Fence *fence.Fence
 }
 
 // String names the account, and no secret.
@@ -114,7 +117,7 @@ func (l Login) usualKeys() []ssh.Signer {
 	}
 	var signers []ssh.Signer
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		text, _ := os.ReadFile(filepath.Join(l.Home, ".ssh", name))
+		text, _ := l.Fence.ReadFile(filepath.Join(l.Home, ".ssh", name))
 		if signer, err := ssh.ParsePrivateKey(text); err == nil {
 			signers = append(signers, signer)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -51,9 +52,22 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 			d.run.PullRequests = append(d.run.PullRequests, c.pr.Number)
 		}
 		d.run.People.Proposed = addNew(d.run.People.Proposed, c.pr.Author)
-		d.run.People.Merged = addNew(d.run.People.Merged, c.pr.MergedBy)
+		d.run.People.Merged = addNew(d.run.People.Merged, d.mergerOf(ctx, c.pr))
 	}
 	return nil
+}
+
+// mergerOf asks again where a list has left the merger out. It serves only the
+// audit trail, so a failure holds up no deploy.
+func (d *deployment) mergerOf(ctx context.Context, pr *forge.PullRequest) string {
+	if pr.MergedBy == "" && slices.Contains(d.run.PullRequests, pr.Number) {
+		whole, err := d.repo.PullRequest(ctx, pr.Number)
+		if err != nil {
+			d.log.Warn("cannot find out who merged", "pull_request", pr.Number, "error", err)
+		}
+		pr.MergedBy = whole.MergedBy
+	}
+	return pr.MergedBy
 }
 
 // isNew reports whether a change has come since the ensemble was last planned.

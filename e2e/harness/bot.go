@@ -35,7 +35,7 @@ type Replica struct {
 	// Args and Env can be changed between starts.
 	Args, Env []string
 
-	t     *testing.T
+	t     testing.TB
 	forge *forgetest.Forge
 	cmd   *exec.Cmd
 	ended chan struct{}
@@ -46,7 +46,7 @@ type Replica struct {
 
 // NewReplica returns a bot for a forge's organisation, not yet started. Its log
 // is shown if the test fails.
-func NewReplica(t *testing.T, f *forgetest.Forge, args ...string) *Replica {
+func NewReplica(t testing.TB, f *forgetest.Forge, args ...string) *Replica {
 	r := &Replica{t: t, forge: f, Data: filepath.Join(t.TempDir(), "data"), Args: append([]string{"--allow", f.Owner + "/*"}, args...)}
 	r.Env = append(f.BotEnv(), "PATH="+os.Getenv("PATH"), "TUTTI_WEBHOOK_SECRET="+WebhookSecret, "TUTTI_ADMIN_TOKEN="+AdminToken)
 	t.Cleanup(func() {
@@ -190,6 +190,13 @@ func (r *Replica) Settle() {
 	r.forge.Eventually("the bot's queue to empty", func() bool { return r.Queued() == 0 })
 }
 
+// AwaitCatchUp waits until a bot that is alone has first caught up.
+func (r *Replica) AwaitCatchUp() {
+	r.t.Helper()
+	r.forge.Eventually("the first catching up", func() bool { return strings.Contains(r.Log(), `"task":"list"`) })
+	r.Settle()
+}
+
 // Deliver sends a webhook, which the bot must store.
 func (r *Replica) Deliver(d forgetest.Delivery) {
 	r.t.Helper()
@@ -213,8 +220,7 @@ func NewBot(s *Scene, args ...string) *Bot {
 	b := &Bot{Replica: NewReplica(s.T, s.Forge, args...), scene: s, inbox: s.Inbox(WebhookSecret), taken: map[string]forgetest.Delivery{}}
 	b.Start()
 	b.Grant(s.Trace.Variable())
-	s.Forge.Eventually("the first catching up", func() bool { return strings.Contains(b.Log(), `"task":"list"`) })
-	b.Settle()
+	b.AwaitCatchUp()
 	return b
 }
 

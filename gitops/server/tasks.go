@@ -55,7 +55,7 @@ type task struct {
 func (t task) in(lane, key string) queue.Task {
 	t.Version = taskVersion
 	payload, _ := json.Marshal(t) // plain data
-	return queue.Task{Lane: lane, Subject: strings.ToLower(t.Repository.String()), Key: key, Payload: string(payload)}
+	return queue.Task{Lane: lane, Subject: strings.ToLower(t.Qualified()), Key: key, Payload: string(payload)}
 }
 
 // accept stores the work that a verified event calls for.
@@ -116,10 +116,10 @@ func laneOf(command gitops.Command) string {
 // command stores an operator's command.
 func (s *server) command(ctx context.Context, repo store.Repository, command gitops.Command) error {
 	if !s.serves(repo) {
-		return fmt.Errorf("this bot does not serve %s: %w", repo, store.ErrNotFound)
+		return fmt.Errorf("this bot does not serve %s: %w", repo.Qualified(), store.ErrNotFound)
 	}
 	command.Operator, command.ID = true, "bot-"+rand.Text()
-	s.log.Info("queued a command", "repository", repo.String(), "verb", command.Verb, "actor", command.Actor)
+	s.log.Info("queued a command", "repository", repo.Qualified(), "verb", command.Verb, "actor", command.Actor)
 	// The key lets a second click collapse into the first.
 	key := fmt.Sprint(command.Verb, command.Ensembles, command.Digests, command.Prune)
 	return s.queue.Add(ctx, task{Verb: obeyCommand, Repository: repo, Command: &command}.in(laneOf(command), key))

@@ -66,7 +66,7 @@ func (s *server) queueRefreshes(ctx context.Context) error {
 	known, err := s.db.Repositories(ctx)
 	for _, repo := range known {
 		if every := inForce.RefreshEvery(repo.Path); every > 0 && err == nil {
-			err = s.queue.AddEvery(ctx, "refresh "+repo.String(), every, task{Verb: refresh, Repository: repo}.in(choreLane, "refresh"))
+			err = s.queue.AddEvery(ctx, "refresh "+repo.Qualified(), every, task{Verb: refresh, Repository: repo}.in(choreLane, "refresh"))
 		}
 	}
 	return err

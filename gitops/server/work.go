@@ -29,7 +29,7 @@ func (s *server) work(ctx context.Context, queued queue.Task) error {
 	if t.Version > taskVersion {
 		return fmt.Errorf("the task has version %d, and needs a newer bot", t.Version)
 	}
-	log, start := s.log.With("repository", t.Repository.String(), "task", queued.Key), time.Now()
+	log, start := s.log.With("repository", t.Qualified(), "task", queued.Key), time.Now()
 	var err error
 	switch {
 	case t.Verb == listForge:
@@ -66,7 +66,7 @@ func (s *server) visit(ctx context.Context, t task, lane string, log *slog.Logge
 	if v.configs, err = s.configsInForce(ctx); err != nil {
 		return err
 	}
-	mirror, release, err := s.mirrors.Use(ctx, t.Repository.String())
+	mirror, release, err := s.mirrors.Use(ctx, t.Qualified())
 	if err != nil {
 		return err
 	}

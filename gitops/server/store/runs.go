@@ -23,8 +23,8 @@ type Repository struct {
 	Path  string     `json:"repository"`
 }
 
-// String returns the forge and the path, as in "gitea:acme/ops".
-func (r Repository) String() string { return string(r.Forge) + ":" + r.Path }
+// Qualified returns the forge and the path, as in "gitea:acme/ops".
+func (r Repository) Qualified() string { return string(r.Forge) + ":" + r.Path }
 
 // Run is one decision about an ensemble, and its job if there was one. It is
 // stored as JSON, so fields are only ever added.

@@ -77,7 +77,8 @@ func columns(nodes []node) []int {
 
 func curve(from, to box) string {
 	x1, y1, x2, y2 := from.X+boxWidth, from.Y+boxHeight/2, to.X, to.Y+boxHeight/2
-	return fmt.Sprintf("M%d %d C%d %d %d %d %d %d", x1, y1, x1+gapX/2, y1, x2-gapX/2, y2, x2, y2)
+	// It changes rows only in the last gap, so that it cuts no box at a slant.
+	return fmt.Sprintf("M%d %d H%d C%d %d %d %d %d %d", x1, y1, x2-gapX, x2-gapX/2, y1, x2-gapX/2, y2, x2, y2)
 }
 
 func shorten(text string) string {

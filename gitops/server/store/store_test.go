@@ -1,0 +1,122 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/gitops/server/configs"
+	"github.com/tutti-ops/tutti/gitops/server/pgtest"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func expect[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestSQLite(t *testing.T) {
+	db := must(OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "odd ?#% name")))
+	defer db.Close()
+	keepsConfigs(t, db)
+	keepsRuns(t, db)
+}
+
+func TestPostgres(t *testing.T) {
+	address := pgtest.Start(t)
+	var starting sync.WaitGroup
+	for range 3 {
+		starting.Go(func() { must(OpenPostgres(t.Context(), address)).Close() })
+	}
+	starting.Wait()
+	db := must(OpenPostgres(t.Context(), address))
+	defer db.Close()
+	keepsConfigs(t, db)
+	keepsRuns(t, db)
+}
+
+func keepsConfigs(t *testing.T, db *DB) {
+	ctx := t.Context()
+	add := func(typ, content string) configs.Config {
+		return must(db.AddConfig(ctx, configs.Config{Type: typ, Name: "a", Content: content}, "ann"))
+	}
+	one, two, other := add("policy", "1"), add("policy", "2"), add("runtime", "2")
+	expect(t, add("policy", "2"), two)
+	expect(t, must(db.Configs(ctx, configs.Filter{Name: "a"})), []configs.Config{other, two, one})
+	expect(t, must(db.Configs(ctx, configs.Filter{Type: "policy", Latest: true})), []configs.Config{two})
+	expect(t, must(db.DeleteConfigs(ctx, "policy", "", "bob")), []configs.Config{two})
+	expect(t, must(db.Configs(ctx, configs.Filter{Latest: true})), []configs.Config{other})
+	expect(t, must(db.Config(ctx, one.ID)), one)
+	var events []string
+	for _, e := range must(db.ConfigEvents(ctx, configs.Filter{Type: "policy"})) {
+		events = append(events, fmt.Sprint(e.Actor, " ", e.Action, " ", e.Previous, ">", e.Config))
+	}
+	expect(t, events, []string{"bob deleted >2", "ann updated 1>2", "ann created >1"})
+}
+
+func keepsRuns(t *testing.T, db *DB) {
+	ctx := t.Context()
+	for _, id := range []string{"old", "new"} {
+		if err := db.SaveRun(ctx, Run{ID: id, Ensemble: "a\x00\xff", Outcome: Running, Started: time.Now()}, "gone"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	log := db.NewLogWriter("old")
+	fmt.Fprint(log, "caf\xc3")
+	fmt.Fprint(log, "\xa9\x00", strings.Repeat("x", maxLog))
+	if err := errors.Join(log.Close(), db.InterruptOrphans(ctx)); err != nil {
+		t.Fatal(err)
+	}
+	if text, _, err := db.Log(ctx, "old", 0); err != nil || !strings.HasPrefix(string(text), "café\x00") || len(text) != maxLog+len(logCut) {
+		t.Errorf("the log has %d bytes: %v", len(text), err)
+	}
+	expect(t, must(db.Run(ctx, "old")).Outcome, report.Interrupted)
+	expect(t, len(must(db.Runs(ctx, RunFilter{Before: "new"}))), 1)
+	expect(t, db.Forget(ctx, time.Now().Add(time.Hour)), nil)
+	if left := must(db.Runs(ctx, RunFilter{})); len(left) != 1 || left[0].ID != "new" {
+		t.Errorf("the runs left are %+v", left)
+	}
+}
+
+// Each file in testdata is a dump of a database at one version of the schema.
+func TestOpensStoredDatabases(t *testing.T) {
+	dumps := must(filepath.Glob("testdata/*.sql"))
+	if len(dumps) == 0 {
+		t.Fatal("there are no stored databases")
+	}
+	for _, dump := range dumps {
+		path := filepath.Join(t.TempDir(), "db")
+		stored := must(sql.Open("sqlite", path))
+		must(stored.Exec(string(must(os.ReadFile(dump)))))
+		stored.Close()
+
+		db := must(OpenSQLite(t.Context(), path))
+		want := []configs.Config{{ID: "2", Type: "policy", Name: "base", Content: "rules: [approvals: 1]"}}
+		expect(t, must(db.Configs(t.Context(), configs.Filter{Latest: true})), want)
+		expect(t, must(db.Exec(t.Context(), `DELETE FROM tasks WHERE key = 'pull 7'`)), 1)
+		expect(t, db.SaveRun(t.Context(), Run{ID: "first"}, ""), nil)
+		must(db.Exec(t.Context(), `INSERT INTO migrations VALUES (1000)`))
+		db.Close()
+
+		if _, err := OpenSQLite(t.Context(), path); err == nil || !strings.Contains(err.Error(), "run a newer bot") {
+			t.Errorf("opening a newer schema gave %v", err)
+		}
+	}
+}

@@ -32,7 +32,7 @@ func newGitea(f *Forge, o Options) driver {
 	var team struct{ ID int }
 	f.must(server.admin.call("POST", "/orgs/"+f.Owner+"/teams", object{
 		"name": "bots", "permission": "write", "includes_all_repositories": true, "can_create_org_repo": true,
-		"units_map": object{"repo.code": "write", "repo.issues": "write", "repo.pulls": "write"},
+		"units_map": object{"repo.code": "write", "repo.issues": "write", "repo.pulls": "write", "repo.releases": "write"},
 	}, &team))
 	f.must(server.admin.call("PUT", fmt.Sprintf("/teams/%d/members/%s", team.ID, f.Bot), nil, nil))
 	return giteaDriver{f, server}

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package packaging
+
+import "testing"
+
+func inPrivateNetwork(t *testing.T) bool {
+	t.Skip("this test needs a private network namespace, which only Linux has")
+	return false
+}

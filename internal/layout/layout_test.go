@@ -16,7 +16,7 @@ const module = "github.com/tutti-ops/tutti/"
 // that is its path or a folder above it, and imports only from that layer or
 // later ones.
 var order = []string{
-	"e2e", "bench", "conformance", "examples/configurator",
+	"e2e", "bench", "conformance", "examples/configurator", "configurator/internal/trial",
 	"cmd",
 	"gitops/ci", "gitops/server", "gitops/setup",
 	"gitops",

@@ -71,17 +71,16 @@ func (s *server) accept(ctx context.Context, event forge.Event) (queued bool, er
 }
 
 func tasksFor(e forge.Event) []queue.Task {
-	repo := store.Repository{Forge: e.Forge, Path: e.Repo}
-	t := task{Verb: handleEvent, Repository: repo, Event: &e}
+	t := task{Verb: handleEvent, Repository: store.Repository{Forge: e.Forge, Path: e.Repo}, Event: &e}
 	switch e.Kind {
 	case forge.EventPullRequest, forge.EventReview:
 		if e.Action == forge.ActionMerged {
-			return []queue.Task{t.in(deployLane, fmt.Sprint("merge ", e.Number)), reviewInto(repo, e.Branch)}
+			return []queue.Task{t.in(deployLane, fmt.Sprint("merge ", e.Number))}
 		}
 		return []queue.Task{t.in(reviewLane, fmt.Sprint("pull ", e.Number))}
 	case forge.EventPush:
 		if e.Commit != "" {
-			return []queue.Task{t.in(deployLane, "push "+e.Branch), reviewInto(repo, e.Branch)}
+			return []queue.Task{t.in(deployLane, "push "+e.Branch)}
 		}
 	case forge.EventTag:
 		return []queue.Task{t.in(choreLane, "tag")}
@@ -97,10 +96,6 @@ func tasksFor(e forge.Event) []queue.Task {
 
 func reviewInto(repo store.Repository, base string) queue.Task {
 	return task{Verb: reviewOpen, Repository: repo, Base: base}.in(reviewLane, "pulls into "+base)
-}
-
-func catchUpWith(repo store.Repository) []queue.Task {
-	return []queue.Task{task{Verb: deployAll, Repository: repo}.in(deployLane, "catch up"), reviewInto(repo, "")}
 }
 
 func laneOf(command gitops.Command) string {

@@ -90,7 +90,17 @@ func (s *server) catchUp(ctx context.Context, kind forge.Kind) error {
 	var tasks []queue.Task
 	for _, info := range reachable {
 		if repo := (store.Repository{Forge: kind, Path: info.Path}); s.serves(repo) && !info.Archived && !info.Empty {
-			served, tasks = append(served, repo), append(tasks, catchUpWith(repo)...)
+			served, tasks = append(served, repo), append(tasks, task{Verb: deployAll, Repository: repo}.in(deployLane, "catch up"))
+		}
+	}
+	// Reviews follow the deploy, but must not wait for one that may take hours.
+	running, err := s.db.Runs(ctx, store.RunFilter{Outcome: store.Running})
+	if err != nil {
+		return err
+	}
+	for _, run := range running {
+		if run.Forge == kind && time.Since(run.Started) > s.settings.CatchUp {
+			tasks = append(tasks, reviewInto(run.Repository, ""))
 		}
 	}
 	errs := []error{s.queue.Add(ctx, tasks...)}

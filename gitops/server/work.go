@@ -80,7 +80,7 @@ func (s *server) visit(ctx context.Context, t task, lane string, log *slog.Logge
 	for _, review := range result.Reviews {
 		log.Info("planned", "pull_request", review.PullRequest, "failed", review.Plan.Failed())
 	}
-	if ctx.Err() != nil || lane == reviewLane {
+	if ctx.Err() != nil || lane == reviewLane || errors.Is(err, gitops.ErrBusy) && v.Verb != deployAll {
 		return err
 	}
 	return errors.Join(err, v.followUp(ctx, result, lane))
@@ -125,16 +125,21 @@ func (v *visit) call(ctx context.Context) (gitops.Result, error) {
 	return gitops.Result{}, fmt.Errorf("this bot cannot %q", v.Verb)
 }
 
-// followUp queues what a job gives reason to, since its commit may bring no
-// webhook, and notes how the ensembles stand.
+// followUp notes how the ensembles stand, and queues the review of the pull
+// requests whose base may have moved. Before the deploy, their plans would show
+// its work as theirs, and lose their approvals.
 func (v *visit) followUp(ctx context.Context, result gitops.Result, lane string) error {
+	var reviews []queue.Task
+	if v.Verb == deployAll {
+		reviews = append(reviews, reviewInto(v.Repository, ""))
+	} else if e := v.Event; e != nil && (e.Kind == forge.EventPush || e.Action == forge.ActionMerged) {
+		reviews = append(reviews, reviewInto(v.Repository, e.Branch))
+	}
 	for _, run := range result.Runs {
-		if run.Result.State.Commit == "" {
-			continue
-		}
-		if err := v.queue.Add(ctx, reviewInto(v.Repository, run.Branch)); err != nil {
-			return err
-		}
+		reviews = append(reviews, reviewInto(v.Repository, run.Branch))
+	}
+	if err := v.queue.Add(ctx, reviews...); err != nil {
+		return err
 	}
 	if len(result.Runs) > 0 || v.Verb == deployAll || lane != deployLane {
 		if err := errors.Join(v.noteEnsembles(ctx), v.noteCloudMap(ctx)); err != nil {

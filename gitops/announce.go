@@ -42,7 +42,9 @@ func (p *pass) announce(ctx context.Context) error {
 			accounts[i].Result.State.PullRequest = pr.Number
 		}
 	}
-	if err := p.tell(ctx, accounts); err != nil {
+	err = p.tell(ctx, accounts)
+	p.recordDeployments(ctx)
+	if err != nil {
 		return errors.Join(proposal, err)
 	}
 	return errors.Join(proposal, p.markReported(ctx, accounts))
@@ -92,8 +94,8 @@ func (p *pass) tell(ctx context.Context, accounts []account) error {
 		for _, commit := range a.Commits {
 			links[commit] = a.Result.URL
 		}
-		p.recordDeployment(ctx, a.Result)
 	}
+	p.pending = nil
 	for _, commit := range commits {
 		status := deployStatus(p.outcomesOf(commit), p.heldDigests(commit))
 		status.URL = cmp.Or(links[commit], url, p.cfg.URL)
@@ -125,7 +127,7 @@ func (p *pass) commentOnMerged(ctx context.Context, number int, accounts []accou
 		}
 		_, err = p.repo.CreateComment(ctx, number, p.reportOf(accounts).Markdown(p.page(fullText, report.KindDeploy, strings.Join(ids, ","))))
 	}
-	if errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrNotFound) {
+	if unavailable(err) {
 		p.log.Warn("cannot comment, and will not try again", "pull_request", number, "error", err)
 	} else if err != nil {
 		return fmt.Errorf("comment on pull request %d: %w", number, err)
@@ -187,19 +189,31 @@ func deployStatus(outcomes []report.Outcome, held []string) forge.Status {
 	return status
 }
 
-// recordDeployment adds a job to the forge's own list of deployments, if it has one.
-func (p *pass) recordDeployment(ctx context.Context, r report.Result) {
+// recordDeployments adds this pass's new jobs to the forge's own list of
+// deployments, if it has one. Those of one commit and environment share a record.
+func (p *pass) recordDeployments(ctx context.Context) {
 	deployments, ok := p.repo.(forge.Deployments)
-	if !ok || len(r.Tasks) == 0 {
-		return
+	type place struct{ commit, environment string }
+	var places []place
+	outcomes, logs := map[place][]report.Outcome{}, map[place]string{}
+	for _, id := range p.order[p.recorded:] {
+		if r := p.made[id].Result; ok && len(r.Tasks) > 0 {
+			at := place{r.Commit, cmp.Or(r.Environment, r.Name)}
+			places, outcomes[at], logs[at] = addNew(places, at), append(outcomes[at], r.Outcome), r.URL
+		}
 	}
-	id, err := deployments.CreateDeployment(ctx, r.Commit, cmp.Or(r.Environment, r.Name))
-	if err == nil {
-		status := deployStatus([]report.Outcome{r.Outcome}, nil)
-		err = deployments.SetDeploymentStatus(ctx, id, forge.DeploymentStatus{State: status.State, Description: string(r.Outcome), LogURL: r.URL})
-	}
-	if err != nil && !errors.Is(err, forge.ErrForbidden) {
-		p.log.Warn("cannot record the deployment", "ensemble", r.Name, "error", err)
+	p.recorded = len(p.order)
+	for _, at := range places {
+		id, err := deployments.CreateDeployment(ctx, at.commit, at.environment)
+		if err == nil {
+			status := deployStatus(outcomes[at], nil)
+			err = deployments.SetDeploymentStatus(ctx, id, forge.DeploymentStatus{State: status.State, Description: status.Description, LogURL: logs[at]})
+		}
+		if unavailable(err) {
+			return
+		} else if err != nil {
+			p.log.Warn("cannot record the deployment", "environment", at.environment, "error", err)
+		}
 	}
 }
 
@@ -243,7 +257,7 @@ func (p *pass) announceUnrecorded(ctx context.Context, failure report.Result, de
 	}
 	description, _, _ = strings.Cut(description, "\n")
 	status := forge.Status{Context: StatusDeploy, State: forge.Failure, Description: description, URL: cmp.Or(url, p.cfg.URL)}
-	if now, _ := p.readStatus(ctx, p.focus, StatusDeploy); now.State == forge.Failure {
+	if now, _ := p.readStatus(ctx, p.focus, StatusDeploy); now.State == forge.Failure && !strings.HasPrefix(now.Description, notStarted) {
 		return err
 	}
 	return errors.Join(err, p.repo.SetStatus(ctx, forge.Target{Commit: p.focus, Branch: p.branch}, status))

@@ -63,6 +63,11 @@ func (c *Core) page(fullText string, kind report.Kind, data string) report.Page 
 	return report.Page{Limit: c.repo.CommentLimit(), FullText: fullText, Marker: report.Marker{Kind: kind, Data: data}}
 }
 
+// unavailable reports whether the forge lacks a call, or keeps it from our token.
+func unavailable(err error) bool {
+	return errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrNotFound)
+}
+
 // ensureStatus sets a status unless the commit has it already.
 func (c *Core) ensureStatus(ctx context.Context, on forge.Target, status forge.Status) error {
 	now, err := c.readStatus(ctx, on.Commit, status.Context)
@@ -74,7 +79,7 @@ func (c *Core) ensureStatus(ctx context.Context, on forge.Target, status forge.S
 
 func (c *Core) readStatus(ctx context.Context, commit, name string) (forge.Status, error) {
 	statuses, err := c.repo.Statuses(ctx, commit)
-	if err != nil {
+	if err != nil && !unavailable(err) { // setting one may still work
 		return forge.Status{}, fmt.Errorf("read the statuses of %.7s: %w", commit, err)
 	}
 	for _, status := range statuses {
@@ -227,7 +232,7 @@ func (r *review) annotate(ctx context.Context, p report.Plan, status forge.Statu
 			check.Annotations = append(check.Annotations, forge.Annotation{Path: d.Pos.File, Line: max(1, d.Pos.Line), Column: d.Pos.Column, Message: message})
 		}
 	}
-	if err := checks.CreateCheck(ctx, check); err != nil && !errors.Is(err, forge.ErrForbidden) {
+	if err := checks.CreateCheck(ctx, check); err != nil && !unavailable(err) {
 		r.log.Warn("cannot annotate the pull request", "pull_request", r.pr.Number, "error", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -51,9 +52,13 @@ type pass struct {
 	// seen has the version of each ensemble that this pass has dealt with.
 	seen map[string]string
 	// made has the accounts that this pass has made, whole, by id, and order their ids.
-	made   map[string]account
-	order  []string
-	result Result
+	made  map[string]account
+	order []string
+	// recorded is how many of them the forge's list of deployments has been offered.
+	recorded int
+	// pending are the commits whose status says that a job of this pass is running.
+	pending []string
+	result  Result
 }
 
 func (c *Core) newPass(branch string) *pass {
@@ -63,7 +68,10 @@ func (c *Core) newPass(branch string) *pass {
 func (p *pass) runAndReview(ctx context.Context) (Result, error) {
 	err := p.runAndRecord(ctx)
 	if p.view != nil && !p.cfg.OnePass && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
-		err = errors.Join(err, p.ReviewOpen(ctx, p.view.branch))
+		// Someone else's pull request must not make this deploy look failed.
+		if err := p.ReviewOpen(ctx, p.view.branch); err != nil {
+			p.log.Warn("not every open pull request could be planned again", "error", p.secrets.Mask(err.Error()))
+		}
 	}
 	return p.result, err
 }
@@ -80,6 +88,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	defer done()
 	if err := p.refresh(ctx); err != nil {
+		p.giveUp(ctx, err)
 		return err
 	}
 	if p.focus == "" {
@@ -227,11 +236,12 @@ func (p *pass) concludeFocus(ctx context.Context) error {
 	outcomes := p.outcomesOf(p.focus)
 	p.result.Failed = p.result.Failed || slices.ContainsFunc(outcomes, report.Outcome.Bad)
 	if len(outcomes) > 0 || !slices.Contains(p.view.file.Branches(p.view.defaultBranch), p.branch) ||
-		!p.mirror.contains(ctx, p.view.snapshot.Tip, p.focus) || p.history.recordsJob(p.layout, p.focus) {
+		!p.mirror.contains(ctx, p.view.snapshot.Tip, p.focus) {
 		return nil
 	}
 	status, err := p.readStatus(ctx, p.focus, StatusDeploy)
-	if err != nil || status.State == forge.Success || status.State == forge.Failure {
+	final := status.State == forge.Success || status.State == forge.Failure
+	if err != nil || !strings.HasPrefix(status.Description, notStarted) && (final || p.history.recordsJob(p.layout, p.focus)) {
 		return err
 	}
 	status = forge.Status{Context: StatusDeploy, State: forge.Success, Description: "Nothing to deploy", URL: p.cfg.URL}

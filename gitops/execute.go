@@ -97,6 +97,10 @@ func (d *deployment) start(ctx context.Context) io.Writer {
 	if len(d.run.Plan.Tasks) > 0 {
 		status := forge.Status{Context: StatusDeploy, State: forge.Pending, Description: "Deploying", URL: cmp.Or(d.run.Result.URL, d.cfg.URL)}
 		for _, commit := range d.account().Commits {
+			if slices.Contains(d.pending, commit) {
+				continue
+			}
+			d.pending = append(d.pending, commit)
 			if err := d.repo.SetStatus(ctx, forge.Target{Commit: commit, Branch: d.branch}, status); err != nil {
 				d.log.Warn("cannot set the status", "commit", commit, "error", err)
 			}

@@ -34,7 +34,7 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 			d.facts.Pushes = append(d.facts.Pushes, gate.Push{Commit: c.commit})
 			continue
 		}
-		review, err := d.history.reviewOf(ctx, *c.pr, d.tip)
+		review, err := d.history.reviewOf(ctx, *c.pr, d.tip, d.settings.Approvals)
 		if err != nil {
 			return err
 		}

@@ -101,6 +101,9 @@ func (c *Core) handleComment(ctx context.Context, event forge.Event) (Result, er
 	command.Actor, command.PullRequest, command.ID = event.Actor, event.Number, "comment-"+strconv.FormatInt(event.CommentID, 10)
 	allowed, err := c.repo.CanWrite(ctx, event.Actor)
 	switch {
+	case errors.Is(err, forge.ErrForbidden):
+		command.ID = "unknown-" + digestOf(event.Actor)[:10]
+		return c.refuse(ctx, command, "Nothing was done, since this token cannot find out whether %s has write access: %s", event.Actor, c.secrets.Mask(err.Error()))
 	case err != nil:
 		return Result{}, fmt.Errorf("find out what %s may do: %w", event.Actor, err)
 	case !allowed:

@@ -28,11 +28,15 @@ type history struct {
 	branch  string
 	pulls   map[string]*forge.PullRequest // by commit; nil for none
 	reviews map[int]gate.Review
+	unread  map[int]error // why a review has no approvals
 	writers map[string]bool
 }
 
 func newHistory(c *Core, branch string) *history {
-	return &history{Core: c, branch: branch, pulls: map[string]*forge.PullRequest{}, reviews: map[int]gate.Review{}, writers: map[string]bool{}}
+	return &history{
+		Core: c, branch: branch,
+		pulls: map[string]*forge.PullRequest{}, reviews: map[int]gate.Review{}, unread: map[int]error{}, writers: map[string]bool{},
+	}
 }
 
 // change is a pull request, or a commit without one, that changed an ensemble.
@@ -235,8 +239,9 @@ func (h *history) fetchMergedHead(ctx context.Context, pr forge.PullRequest) err
 	return h.mirror.git.FetchCommit(ctx, h.remote, pr.Head)
 }
 
-// reviewOf gathers how a merged pull request was reviewed.
-func (h *history) reviewOf(ctx context.Context, pr forge.PullRequest, tip string) (gate.Review, error) {
+// reviewOf gathers how a merged pull request was reviewed. Approvals that cannot
+// be read are an error only if some are required.
+func (h *history) reviewOf(ctx context.Context, pr forge.PullRequest, tip string, required int) (gate.Review, error) {
 	review, known := h.reviews[pr.Number]
 	if !known {
 		comment, err := h.findPlanComment(ctx, pr.Number)
@@ -244,10 +249,11 @@ func (h *history) reviewOf(ctx context.Context, pr forge.PullRequest, tip string
 			return gate.Review{}, err
 		}
 		review = gate.Review{Latest: comment.receipt, Head: pr.Head, MergedAt: pr.MergedAt}
-		if review.Approvals, err = h.approvalsOf(ctx, pr); err != nil {
-			return gate.Review{}, fmt.Errorf("read the approvals of pull request %d: %w", pr.Number, err)
-		}
+		review.Approvals, h.unread[pr.Number] = h.approvalsOf(ctx, pr)
 		h.reviews[pr.Number] = review
+	}
+	if err := h.unread[pr.Number]; err != nil && required > 0 {
+		return gate.Review{}, fmt.Errorf("read the approvals of pull request %d: %w", pr.Number, err)
 	}
 	review.OnBranch = func(commit string) bool { return h.mirror.contains(ctx, tip, commit) }
 	return review, nil

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/plan"
 )
 
@@ -209,17 +210,6 @@ func (r *review) unlessReadOnly(ctx context.Context, p *proposal, err error) err
 	return nil
 }
 
-// giveUp fails the status, so that a required check does not wait for good.
-func (r *review) giveUp(ctx context.Context, cause error) {
-	if ctx.Err() != nil || r.unasked {
-		return
-	}
-	status := forge.Status{Context: StatusPlan, State: forge.Failure, Description: "No plan: " + r.secrets.Mask(cause.Error()), URL: r.cfg.URL}
-	if err := r.repo.SetStatus(ctx, r.target(ctx), status); err != nil {
-		r.log.Warn("cannot set the status", "pull_request", r.pr.Number, "error", err)
-	}
-}
-
 // ReviewOpen reviews the open pull requests into a branch that has moved, which
 // takes one request for each whose comment is still true. With "" it reviews
 // all of them, and also makes sure of their statuses.
@@ -261,25 +251,33 @@ func (c *Core) ReviewOpen(ctx context.Context, branch string) error {
 
 // reviewQueued plans the commit that a merge queue is about to land, and sets its status.
 func (c *Core) reviewQueued(ctx context.Context, event forge.Event) (Result, error) {
+	target := forge.Target{Commit: event.Commit, Branch: event.Ref}
+	planned, err := c.planQueued(ctx, event)
+	if err != nil {
+		c.giveUpPlan(ctx, target, err)
+		return Result{}, err
+	}
+	result := Result{Reviews: []Review{{event.Number, planned}}, Failed: planned.Failed()}
+	url := c.publish(ctx, event.Number, planned)
+	return result, c.ensureStatus(ctx, target, planStatus(planned, cmp.Or(url, c.cfg.URL)))
+}
+
+func (c *Core) planQueued(ctx context.Context, event forge.Event) (report.Plan, error) {
 	v, err := c.look(ctx, event.Branch)
 	if err != nil {
-		return Result{}, err
+		return report.Plan{}, err
 	}
 	if event.Ref != "" {
 		_, err = c.mirror.git.Sync(ctx, c.remote, event.Ref)
 	}
 	if err = errors.Join(err, c.mirror.git.FetchCommit(ctx, c.remote, event.Commit)); err != nil {
-		return Result{}, fmt.Errorf("fetch the merge queue's commit: %w", err)
+		return report.Plan{}, fmt.Errorf("fetch the merge queue's commit: %w", err)
 	}
 	p := v.propose(event.Commit, false)
 	p.handOff = func(_ context.Context, e entry) (*plan.Plan, error) {
 		return &plan.Plan{Version: plan.Version, Ensemble: e.Path}, nil // its own pull request's plan stands
 	}
-	if err := p.plan(ctx); err != nil {
-		return Result{}, err
-	}
+	err = p.plan(ctx)
 	p.report.Links = c.repo.Links()
-	result := Result{Reviews: []Review{{event.Number, p.report}}, Failed: p.report.Failed()}
-	url := c.publish(ctx, event.Number, p.report)
-	return result, c.ensureStatus(ctx, forge.Target{Commit: event.Commit, Branch: event.Ref}, planStatus(p.report, cmp.Or(url, c.cfg.URL)))
+	return p.report, err
 }

@@ -3,7 +3,6 @@ package gitops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -70,7 +69,7 @@ type view struct {
 func (c *Core) readDefaultBranch(ctx context.Context) (string, error) {
 	if c.defaultBranch == "" {
 		info, err := c.repo.Info(ctx)
-		if errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrNotFound) {
+		if unavailable(err) {
 			// A GitLab job's token can clone what it may not ask about.
 			if listing, byGit := c.remote.List(ctx, "HEAD"); byGit == nil && listing.Head != "" {
 				info.DefaultBranch, err = strings.TrimPrefix(listing.Head, branchRef("")), nil

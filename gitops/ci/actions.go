@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -60,13 +61,52 @@ func (j *job) readActionsEvent(env variables, parse func(string, []byte) (forge.
 		j.trigger = byHand
 		j.command, err = dispatchedCommand(payload)
 	default:
-		j.event, err = parse(name, payload)
+		j.event, err = parse(name, completeEvent(name, payload, env))
 		j.proposed = name == "pull_request" && j.event.Action != forge.ActionMerged
 	}
 	if err != nil {
 		return fmt.Errorf("read the %s event in %s: %w", name, file, err)
 	}
 	return nil
+}
+
+// completeEvent adds what the job's variables say to an event that lacks it, as
+// one written by hand for act does. What is no JSON object stays as it is.
+func completeEvent(name string, payload []byte, env variables) []byte {
+	var event map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(payload))
+	decoder.UseNumber()
+	if decoder.Decode(&event) != nil || event == nil {
+		return payload
+	}
+	fill(event, env.get("GITHUB_REPOSITORY"), "repository", "full_name")
+	switch name {
+	case "push":
+		fill(event, env.get("GITHUB_REF"), "ref")
+		fill(event, env.get("GITHUB_SHA"), "after")
+	case "pull_request", "pull_request_target":
+		fill(event, "synchronize", "action")
+		fill(event, event["number"], "pull_request", "number")
+	case "issue_comment":
+		fill(event, "created", "action")
+	}
+	completed, _ := json.Marshal(event) // it holds only what was decoded
+	return completed
+}
+
+// fill sets the value at a path, unless there is one.
+func fill(object map[string]any, value any, path ...string) {
+	key := path[0]
+	if len(path) == 1 {
+		if object[key] == nil {
+			object[key] = value
+		}
+		return
+	}
+	fill(object, map[string]any{}, key)
+	if inner, ok := object[key].(map[string]any); ok {
+		fill(inner, value, path[1:]...)
+	}
 }
 
 // dispatchedCommand reads the inputs of a manual run: "command", or "digest"

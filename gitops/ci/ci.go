@@ -50,14 +50,15 @@ func (j *job) run(ctx context.Context, env variables, out *console) (gitops.Resu
 	if err := hideProcess(); err != nil {
 		out.logger().Warn("operations may be able to read this process's environment", "error", err)
 	}
+	var mirror *gitops.Mirror
 	dir, err := os.MkdirTemp(env.get("RUNNER_TEMP"), "tutti-")
-	if err != nil {
-		return gitops.Result{}, fmt.Errorf("make a folder to work in: %w", err)
+	if err == nil {
+		defer os.RemoveAll(dir)
+		mirror, err = gitops.OpenMirror(ctx, dir)
 	}
-	defer os.RemoveAll(dir)
-	mirror, err := gitops.OpenMirror(ctx, dir)
 	if err != nil {
-		return gitops.Result{}, err
+		gitops.Abandon(ctx, j.repo, j.event, err)
+		return gitops.Result{}, fmt.Errorf("make a folder to work in: %w", err)
 	}
 	cfg := j.config(env, mirror, out)
 	if ttl := env.get("TUTTI_LEASE_TTL"); ttl != "" {

@@ -17,7 +17,7 @@ func (r *repo) pull(p *gh.PullRequest) forge.PullRequest {
 	head, base := p.GetHead(), p.GetBase()
 	pr := forge.PullRequest{
 		Number: p.GetNumber(), Title: p.GetTitle(), Body: p.GetBody(), Author: p.GetUser().GetLogin(), URL: r.Links().PullRequest(p.GetNumber()),
-		State: forge.PullState(p.GetState()), Draft: p.GetDraft(), Fork: head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(),
+		State: forge.PullState(p.GetState()), Draft: p.GetDraft(), Fork: !sameRepo(head.GetRepo(), base.GetRepo()),
 		Base: base.GetRef(), HeadBranch: head.GetRef(), Head: head.GetSHA(), HeadRef: fmt.Sprintf("refs/pull/%d/head", p.GetNumber()),
 		Updated: p.GetUpdatedAt().Time,
 	}
@@ -27,6 +27,11 @@ func (r *repo) pull(p *gh.PullRequest) forge.PullRequest {
 		pr.MergedBy, pr.MergedAt = p.GetMergedBy().GetLogin(), p.GetMergedAt().Time
 	}
 	return pr
+}
+
+// sameRepo is false for a fork that has been deleted, which is nil.
+func sameRepo(a, b *gh.Repository) bool {
+	return a != nil && a.GetID() == b.GetID() && a.GetFullName() == b.GetFullName()
 }
 
 func (r *repo) PullRequest(ctx context.Context, number int) (forge.PullRequest, error) {

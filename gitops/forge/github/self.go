@@ -30,7 +30,7 @@ func (h *Host) login(ctx context.Context) (string, error) {
 			}
 		}
 		user, _, err := h.session.Users.Get(ctx, "")
-		if rest.Refused(err, http.StatusForbidden, "") && errors.Is(err, forge.ErrForbidden) {
+		if rest.Refused(err, http.StatusForbidden, "") && errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrNotFound) {
 			return actionsLogin, nil
 		}
 		return user.GetLogin(), err
@@ -53,7 +53,7 @@ func (h *Host) viewer(ctx context.Context) (string, error) {
 		Data struct{ Viewer struct{ Login string } }
 	}
 	_, err = h.session.Do(rest.Repeatable(ctx), req, &reply)
-	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrForbidden) {
+	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrForbidden) || rest.Refused(err, http.StatusMethodNotAllowed, "") {
 		return "", nil
 	}
 	if err != nil || reply.Data.Viewer.Login == "" {

@@ -1,0 +1,85 @@
+package gitops
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/internal/proc"
+)
+
+// This file fails a status when not even the repository can be read, as on a
+// full disk, so that nobody waits for it for good. It needs the forge's API alone.
+
+// notStarted begins the description of a deploy status that a later call may replace.
+const notStarted = "Not started: "
+
+// Abandon fails the status that an event is about. It is for a front end that
+// cannot open its [Mirror], and so cannot make a [Core]. The cause is shown.
+func Abandon(ctx context.Context, repo forge.Repo, event forge.Event, cause error) {
+	c := &Core{repo: repo, secrets: &proc.Masker{}, log: slog.New(slog.DiscardHandler)}
+	switch event.Kind {
+	case forge.EventPullRequest:
+		if pr, err := repo.PullRequest(ctx, event.Number); err == nil && pr.State == forge.Open {
+			(&review{Core: c, pr: pr}).giveUp(ctx, cause)
+		}
+	case forge.EventMergeGroup:
+		c.giveUpPlan(ctx, forge.Target{Commit: event.Commit, Branch: event.Ref}, cause)
+	case forge.EventPush:
+		if info, err := repo.Info(ctx); err == nil && info.DefaultBranch == event.Branch {
+			c.giveUpDeploy(ctx, forge.Target{Commit: event.Commit, Branch: event.Branch}, cause)
+		}
+	}
+}
+
+func (r *review) giveUp(ctx context.Context, cause error) {
+	if !r.unasked {
+		r.giveUpPlan(ctx, r.target(ctx), cause)
+	}
+}
+
+func (c *Core) giveUpPlan(ctx context.Context, on forge.Target, cause error) {
+	c.failStatus(ctx, on, StatusPlan, "No plan: ", cause)
+}
+
+func (p *pass) giveUp(ctx context.Context, cause error) {
+	commit := p.focus
+	if commit == "" {
+		listing, _ := p.remote.List(ctx, branchRef(p.branch)) // without it there is no commit to mark
+		commit = listing.Refs[branchRef(p.branch)]
+	}
+	p.giveUpDeploy(ctx, forge.Target{Commit: commit, Branch: p.branch}, cause)
+}
+
+// giveUpDeploy leaves alone a commit that an earlier call has dealt with.
+func (c *Core) giveUpDeploy(ctx context.Context, on forge.Target, cause error) {
+	if on.Commit == "" {
+		return
+	}
+	if now, err := c.readStatus(ctx, on.Commit, StatusDeploy); err == nil && now.State == "" {
+		c.failStatus(ctx, on, StatusDeploy, notStarted, cause)
+	}
+}
+
+func (c *Core) failStatus(ctx context.Context, on forge.Target, name, prefix string, cause error) {
+	if ctx.Err() != nil {
+		return
+	}
+	status := forge.Status{Context: name, State: forge.Failure, Description: prefix + brief(c.secrets.Mask(cause.Error())), URL: c.cfg.URL}
+	if err := c.repo.SetStatus(ctx, on, status); err != nil {
+		c.log.Warn("cannot set the status", "commit", on.Commit, "error", err)
+	}
+}
+
+// briefSize leaves room for a prefix in the 140 characters that GitHub allows.
+const briefSize = 120
+
+// brief fits an error to a status. It cuts the middle, since the cause comes last.
+func brief(message string) string {
+	text := []rune(strings.Join(strings.Fields(message), " "))
+	if len(text) <= briefSize {
+		return string(text)
+	}
+	return string(text[:briefSize/3]) + "…" + string(last(text, 2*briefSize/3))
+}

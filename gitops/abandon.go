@@ -2,15 +2,17 @@ package gitops
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/proc"
 )
 
-// This file fails a status when not even the repository can be read, as on a
-// full disk, so that nobody waits for it for good. It needs the forge's API alone.
+// This file fails a status that no plan or job will end, so that nobody waits for
+// it for good. It needs the forge's API alone, and so works on a full disk.
 
 // notStarted begins the description of a deploy status that a later call may replace.
 const notStarted = "Not started: "
@@ -83,3 +85,17 @@ func brief(message string) string {
 	}
 	return string(text[:briefSize/3]) + "…" + string(last(text, 2*briefSize/3))
 }
+
+// failUnlocked ends the statuses of a job whose lease was taken from it. That
+// job leaves them to the next holder, who may be long in coming.
+func (c *Core) failUnlocked(ctx context.Context, branch string, before ledger.Entry) {
+	if before.Holder == nil {
+		return
+	}
+	n, _ := readNote(before.Cursor) // one that cannot be read names no commit
+	for _, commit := range n.Running.Commits {
+		c.failStatus(ctx, forge.Target{Commit: commit, Branch: branch}, StatusDeploy, "Interrupted: ", errUnlocked)
+	}
+}
+
+var errUnlocked = errors.New("its job was unlocked; to go on: tutti apply")

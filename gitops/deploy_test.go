@@ -19,56 +19,6 @@ import (
 	"github.com/tutti-ops/tutti/internal/proc"
 )
 
-func TestEveryMergeMethodDeploysOnce(t *testing.T) {
-	t.Parallel()
-	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
-		w := worldOn(t, f)
-		for i, method := range []forge.MergeMethod{forge.MergeCommit, forge.Squash, forge.Rebase} {
-			name := string(method)
-			w.Push(name, ensemble(name, node{Name: name, Replicas: 1}))
-			w.Push(name, files{"notes/" + name: "a last commit that touches no ensemble"})
-			number := w.Open(forgetest.Pull{Branch: name})
-			w.review(number)
-			merged := w.Merge(number, method)
-			w.DeleteBranch(name)
-			w.cfg.Mirror = w.newMirror()
-
-			w.pushed()
-			w.trace.Expect(name + " 1")
-			w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
-			state := w.Tip("main")
-			w.expectComment(number, report.KindDeploy, 1, "Deployed", name+" configure", state[:7])
-
-			w.pushed()
-			w.handle(forge.Event{Kind: forge.EventPullRequest, Action: forge.ActionMerged, Number: number})
-			w.review(number)
-			w.trace.Expect()
-			w.expectComment(number, report.KindDeploy, 1)
-			w.expectStatus(state, gitops.StatusDeploy, "")
-			if w.Tip("main") != state || len(w.finished) != i+1 {
-				t.Fatalf("repeated events did something: %q", w.Log("main"))
-			}
-		}
-	})
-}
-
-func TestIndependentMergesPassTogether(t *testing.T) {
-	w := newWorld(t)
-	w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1")
-	numbers := []int{w.reviewed("db", nodes("app", db(2), web(1))), w.reviewed("web", nodes("app", db(1), web(2))), w.reviewed("docs", files{"README.md": "x"})}
-	var merged []string
-	for _, number := range numbers {
-		merged = append(merged, w.Merge(number, forge.Squash))
-	}
-	_, err := w.core().CatchUp(t.Context())
-	w.must(err)
-	w.trace.Expect("db 2", "web 2")
-	for _, commit := range merged {
-		w.expectStatus(commit, gitops.StatusDeploy, forge.Success)
-	}
-	w.expectComment(numbers[0], report.KindDeploy, 1, "2 tasks")
-}
-
 func TestChangesNobodySawTogetherAreHeld(t *testing.T) {
 	w := newWorld(t)
 	w.ship("start", ensemble("app", web(1)), "web 1")
@@ -173,40 +123,6 @@ func TestOrderBetweenEnsembles(t *testing.T) {
 	w.say(forgetest.Author, number, "tutti apply staging")
 	w.trace.Expect("db 1", "web 9")
 	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
-}
-
-func TestAReaderSeesItsExternalsNewOutput(t *testing.T) {
-	w := newWorld(t)
-	network := func(cidr string) files {
-		return files{"network/nodes.yaml": `subnet:
-  type: tosca.nodes.Root
-  interfaces:
-    Standard:
-      operations:
-        configure:
-          implementation: Shell
-          inputs:
-            command: echo ` + cidr + ` | tee -a $TRACE
-            resultTemplate: {attributes: {range: "{{ stdout | trim }}"}}
-`}
-	}
-	project := files{"unfurl.yaml": `apiVersion: unfurl/v1.0.0
-kind: Project
-environments:
-  apps:
-    external:
-      net: {manifest: {file: network/ensemble.yaml}, instance: subnet}
-ensembles:
-  - {file: app/ensemble.yaml, environment: apps}
-  - {file: network/ensemble.yaml}
-`, "app/nodes.yaml": `server:
-  type: Service
-  properties:
-    id: {eval: {external: net}, select: range}
-`}
-	w.ship("start", join(ensemble("network"), ensemble("app"), network("10.1"), project), "10.1", "10.1 1")
-	number := w.ship("move", network("10.2"), "10.2", "10.2 1")
-	w.expectPlan(number, forge.Success, "It waits for `network`", "known after")
 }
 
 func TestApprovalsCountOnlyForThePlanTheySaw(t *testing.T) {

@@ -167,6 +167,9 @@ func (c *Core) actOnLeases(ctx context.Context, command Command, branches []stri
 				continue
 			}
 			sentence, err := actOnLease(ctx, v.ledger, v.snapshot.Entries[file], command)
+			if err == nil && command.Verb == VerbUnlock {
+				c.failUnlocked(ctx, branch, v.snapshot.Entries[file])
+			}
 			reply.Sentences, errs = addNew(reply.Sentences, sentence), append(errs, err)
 		}
 	}

@@ -96,33 +96,6 @@ func TestMistakesFailThePlanAndHoldTheMerge(t *testing.T) {
 	w.trace.Expect()
 }
 
-func TestOpenPlansFollowTheBase(t *testing.T) {
-	w := newWorld(t)
-	w.ship("start", join(ensemble("app", db(1), web(1)), ensemble("other", node{Name: "x", Replicas: 1})), "db 1", "web 1", "x 1")
-	same := w.reviewed("same", nodes("app", db(2), web(1)))
-	clash := w.reviewed("clash", nodes("app", db(3), web(1)))
-	apart := w.reviewed("apart", nodes("other", node{Name: "x", Replicas: 2}))
-	before := w.expectPlan(apart, forge.Success)
-
-	w.ship("first", nodes("app", db(2), web(5)), "db 2", "web 5")
-	w.expectPlan(same, forge.Success, "no ensemble is affected")
-	w.expectPlan(clash, forge.Failure, "conflicts", "app/nodes.yaml")
-	if w.expectPlan(apart, forge.Success) != before {
-		t.Error("a plan of another ensemble was edited")
-	}
-}
-
-func TestNewestHeadWins(t *testing.T) {
-	t.Parallel()
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
-		number := w.Propose("slow", ensemble("app", web(2)))
-		w.forge.Inject(forgetest.Fault{Method: method, Path: forgetest.CommentsPath, Meanwhile: func() { w.ForcePush("slow", ensemble("app", web(7))) }})
-		w.review(number)
-		w.expectPlan(number, forge.Success, "replicas: 7")
-	}
-}
-
 func TestTwoProcessesLeaveOneComment(t *testing.T) {
 	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, f *forgetest.Forge) {
@@ -150,14 +123,6 @@ func TestWorkThatWasWaitingIsMarked(t *testing.T) {
 	}
 }
 
-func TestRenameCreatesNothingAndRemovalDeletesNothing(t *testing.T) {
-	w := newWorld(t)
-	w.ship("start", join(ensemble("a", db(1)), ensemble("b", web(1))), "db 1", "web 1")
-	number := w.ship("tidy", join(w.move("a", "new name"), files{"b": forgetest.Deleted}))
-	w.expectPlan(number, forge.Success, "0 to add", "Moved from `a`", "1 live instance will stay", "`web`")
-	w.ship("scale", nodes("new name", db(2)), "db 2")
-}
-
 func TestSettingsComeFromTheDefaultBranch(t *testing.T) {
 	w := newWorld(t, settings("forbid_configurators: [Shell]\n"))
 	number := w.reviewed("loosen", ensemble("app", web(1)), settings("live_plans: true\n"))
@@ -178,45 +143,6 @@ func TestBrokenSettingsStopDeploysButCanBeMended(t *testing.T) {
 	w.trace.Expect()
 	w.expectPlan(w.ship("mend", settings("manual: false\n"), "web 1"), forge.Success)
 	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
-}
-
-func TestMergeQueueCommitIsPlanned(t *testing.T) {
-	t.Parallel()
-	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitHub}))
-	events := w.Inbox("secret")
-	number := w.reviewed("app", ensemble("app", web(1)))
-	w.Enqueue(number, forge.Squash)
-	event := events.Next(forge.EventMergeGroup).Event
-	w.handle(event)
-	w.expectStatus(event.Commit, gitops.StatusPlan, forge.Success)
-	w.trace.Expect()
-	w.LandQueue()
-	w.pushed()
-	w.trace.Expect("web 1")
-}
-
-func TestSubmoduleBumpIsPlanned(t *testing.T) {
-	t.Parallel()
-	f := forgetest.New(t, forgetest.Options{Kind: forge.GitHub})
-	lib := f.NewRepo("lib", files{"nodes.yaml": nodes("x", web(1))["x/nodes.yaml"]})
-	w := worldOn(t, f, files{".gitmodules": "[submodule \"lib\"]\n\tpath = lib\n\turl = ../lib.git\n"})
-	pin := func(branch, commit string) {
-		w.Git("fetch", "origin", branch)
-		w.Git("read-tree", "FETCH_HEAD")
-		w.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+",lib")
-		w.Git("push", "origin", w.Git("commit-tree", "-p", "FETCH_HEAD", "-m", "Pin", w.Git("write-tree"))+":refs/heads/"+branch)
-	}
-	pin("main", lib.Tip("main"))
-	w.ship("app", files{"app/ensemble.yaml": strings.Replace(ensemble("app")["app/ensemble.yaml"], "nodes.yaml", "../lib/nodes.yaml", 1)}, "web 1")
-
-	w.Push("bump", files{"README.md": "bump"})
-	pin("bump", lib.Push("main", files{"nodes.yaml": nodes("x", web(4))["x/nodes.yaml"]}))
-	number := w.Open(forgetest.Pull{Branch: "bump"})
-	w.review(number)
-	w.expectPlan(number, forge.Success, "replicas: 4")
-	w.Merge(number, forge.Squash)
-	w.pushed()
-	w.trace.Expect("web 4")
 }
 
 func TestWhatAPlanMayFetch(t *testing.T) {

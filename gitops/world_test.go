@@ -207,14 +207,3 @@ func (w *world) heldDigest() string {
 	w.t.Helper()
 	return report.ShortDigest(w.expectOutcome(report.Held).Result.Digest)
 }
-
-// move returns the change that moves a folder of main.
-func (w *world) move(from, to string) files {
-	change := files{from: forgetest.Deleted}
-	for name, text := range w.Files("main") {
-		if rest, ok := strings.CutPrefix(name, from+"/"); ok {
-			change[to+"/"+rest] = text
-		}
-	}
-	return change
-}

@@ -44,13 +44,19 @@ func (r Repo) Between(ctx context.Context, base, tip string) ([]string, error) {
 }
 
 func (r Repo) commitMerged(ctx context.Context, m Merge, parents ...string) (string, error) {
-	tree, err := r.Git(ctx, "merge-tree", "--write-tree", m.Onto, m.Head)
-	if exit, ok := errors.AsType[*exitError](err); ok && exit.code == 1 {
-		return "", fmt.Errorf("%w: the branch and its base change the same lines", forge.ErrConflict)
-	} else if err != nil {
+	tree, err := r.mergeTree(ctx, m.Onto, m.Head)
+	if err != nil {
 		return "", err
 	}
 	return r.CommitTree(ctx, m.User, m.Message, tree, parents...)
+}
+
+func (r Repo) mergeTree(ctx context.Context, onto, head string) (string, error) {
+	tree, err := r.Git(ctx, "merge-tree", "--write-tree", onto, head)
+	if exit, ok := errors.AsType[*exitError](err); ok && exit.code == 1 {
+		return "", fmt.Errorf("%w: the branch and its base change the same lines", forge.ErrConflict)
+	}
+	return tree, err
 }
 
 func (r Repo) rebase(ctx context.Context, m Merge) (string, error) {
@@ -67,16 +73,23 @@ func (r Repo) rebase(ctx context.Context, m Merge) (string, error) {
 	return tip, nil
 }
 
-// pick copies a commit onto tip. Git before 2.40 cannot be told a merge base,
-// so a stand-in with tip's files is made a sibling of the commit.
+// pick copies a commit onto tip, keeping its author. Git before 2.40 cannot be told
+// a merge base, so a stand-in with tip's files is made a sibling of the commit.
 func (r Repo) pick(ctx context.Context, user, commit, tip string) (string, error) {
 	sibling, err := r.CommitTree(ctx, user, "stand-in", tip+"^{tree}", commit+"^")
 	if err != nil {
 		return "", err
 	}
-	message, err := r.Git(ctx, "log", "-1", "--format=%B", commit)
+	tree, err := r.mergeTree(ctx, sibling, commit)
 	if err != nil {
 		return "", err
 	}
-	return r.commitMerged(ctx, Merge{Onto: sibling, Head: commit, User: user, Message: message}, tip)
+	original, err := r.Git(ctx, "log", "-1", "--format=GIT_AUTHOR_NAME=%an%x00GIT_AUTHOR_EMAIL=%ae%x00GIT_AUTHOR_DATE=%aI%x00%B", commit)
+	if err != nil {
+		return "", err
+	}
+	fields := strings.Split(original, "\x00")
+	author, message := fields[:len(fields)-1], fields[len(fields)-1]
+	out, err := r.Run(ctx, Command{Args: []string{"commit-tree", tree, "-p", tip}, Env: append(Identity(user), author...), Stdin: message})
+	return strings.TrimSpace(out), err
 }

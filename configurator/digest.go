@@ -20,6 +20,9 @@ import (
 // allInputsKey stands for every input of the topology, if a task read any.
 const allInputsKey = "::root::inputs"
 
+// inlineArtifactKey starts Unfurl's name for an artifact that an operation defines.
+const inlineArtifactKey = "::.artifacts::__primary_"
+
 func (t *Task) isDigested(in *input) bool {
 	return in.err == nil && !isLate(in.name) && !slices.Contains(t.traits.Undigested, in.name)
 }
@@ -63,7 +66,7 @@ func (t *Task) unfurlDigest() (keys []string, digest string) {
 	}
 	for _, in := range t.read {
 		if t.isDigested(in) {
-			add(in.name, in.asUnfurl())
+			add(in.name, t.bySource(in.raw, in.asUnfurl()))
 		}
 	}
 	for _, read := range t.reader.Reads() {
@@ -72,8 +75,8 @@ func (t *Task) unfurlDigest() (keys []string, digest string) {
 			if inputs, err := t.allInputs(); err == nil {
 				add(allInputsKey, inputs)
 			}
-		case isDigested(read) && read.Instance.Kind != topology.Artifact:
-			add(read.Key(), read.Value)
+		case isDigested(read) && read.Instance.Kind != topology.Artifact && read.Instance.Topology() == t.Target.Topology():
+			add(read.Key(), t.bySource(read.Raw, read.Value))
 		}
 	}
 	if len(keys) == 0 {
@@ -100,12 +103,22 @@ func (t *Task) compareAsUnfurl(last *state.Task) Comparison {
 		if !found || err != nil {
 			return Comparison{Changed: true}
 		}
-		marks = marks.Union(writeAsUnfurl(sum, v))
+		marks = marks.Union(writeAsUnfurl(sum, t.bySource(t.rawOf(key), v)))
 	}
 	if marks.Unknown() {
 		return Comparison{Waits: marks.Waits}
 	}
 	return Comparison{Changed: hex.EncodeToString(sum.Sum(nil)) != last.DigestValue}
+}
+
+// rawOf returns how the spec writes what a key of a digest has read, or null.
+func (t *Task) rawOf(key string) value.Value {
+	for _, read := range t.reader.Reads() {
+		if !read.Live && read.Key() == key {
+			return read.Raw
+		}
+	}
+	return t.rawInput(key)
 }
 
 // reread evaluates a key of a digest: an input's name, or an expression.
@@ -121,6 +134,9 @@ func (t *Task) reread(key string) (v value.Value, found bool, err error) {
 		return v, found, err
 	}
 	owner, name, _ := cutLast(key, "::")
+	if t.Artifact != nil && strings.HasPrefix(owner, t.Target.Key()+inlineArtifactKey) {
+		return t.reader.Get(t.Artifact, name)
+	}
 	for _, read := range t.reader.Reads() {
 		if read.Name == name && !read.IsInput() && read.Instance.Key() == owner {
 			return read.Value, true, nil
@@ -165,6 +181,12 @@ func writeAsUnfurl(w hash.Hash, v value.Value) (marks value.Marks) {
 			marks = marks.Union(writeAsUnfurl(w, e.Value))
 		}
 	case value.KindObject:
+		object, _ := v.AsObject()
+		if _, hasContents := object.(value.Digested); !hasContents {
+			if stored, ok := object.(value.Stored); ok {
+				return marks.Union(writeAsUnfurl(w, asJSON(stored.Stored())))
+			}
+		}
 		return marks.Union(writeAsUnfurl(w, digestedForm(v)))
 	default:
 		_, _ = io.WriteString(w, v.Text())
@@ -173,7 +195,11 @@ func writeAsUnfurl(w hash.Hash, v value.Value) (marks value.Marks) {
 }
 
 func sortedEntries(v value.Value) []value.Entry {
-	return slices.SortedFunc(slices.Values(v.Map().Entries()), func(a, b value.Entry) int { return cmp.Compare(a.Name(), b.Name()) })
+	return slices.SortedFunc(slices.Values(v.Map().Entries()), func(a, b value.Entry) int {
+		x, _ := a.Key.AsFloat()
+		y, _ := b.Key.AsFloat()
+		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a.Name(), b.Name()))
+	})
 }
 
 // digestedForm returns what a digest takes for an object.

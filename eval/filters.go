@@ -174,10 +174,24 @@ func (s *Scope) glob(base, pattern string) (value.Value, error) {
 	return value.Strings(paths), err
 }
 
+func (s *Scope) isLink(written string) (value.Value, error) {
+	place, err := s.world.locate(s.lookupDir(), written)
+	if err != nil {
+		return value.Null, err
+	}
+	if s.world.Mode == Sealed {
+		return notCommitted(place), nil
+	}
+	info, err := os.Lstat(s.world.Abs(place))
+	return value.Bool(err == nil && info.Mode()&fs.ModeSymlink != 0), nil
+}
+
 // test returns Ansible's tests of paths.
 func (r *rendering) test(name string) jinja.Func {
 	var holds func(fs.FileInfo) bool
 	switch shortPluginName(name) {
+	case "link", "is_link":
+		return textFilter(r.isLink)
 	case "exists":
 		holds = func(fs.FileInfo) bool { return true }
 	case "file", "is_file":

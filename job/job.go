@@ -65,13 +65,15 @@ type job struct {
 	starts  []state.Start // by step
 	journal *state.Journal
 	shared  configurator.Shared
+	found   map[*topology.Instance]state.Status // each target's status before the job
 
 	// Mutex guards the topology and all that follows. Tasks hold it except
 	// while their configurator works.
 	sync.Mutex
 	finished int // tasks that have a change id
 	groups   map[*plan.Group]*progress
-	halted   error // why no more tasks start
+	written  map[string]bool // the keys of the attributes that tasks have changed
+	halted   error           // why no more tasks start
 	results  []TaskResult
 	done     int
 
@@ -89,7 +91,7 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	}
 	j := &job{
 		Config: c, options: c.Schedule.Options(), journal: new(*c.Header),
-		groups: map[*plan.Group]*progress{},
+		groups: map[*plan.Group]*progress{}, found: map[*topology.Instance]state.Status{}, written: map[string]bool{},
 	}
 	for n, step := range steps {
 		start := state.Start{ID: strconv.Itoa(n + 1), Target: step.Target.Key(), Node: step.Target.Place()}
@@ -100,6 +102,7 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 			start.Node = step.Orphan.Place
 		}
 		j.starts = append(j.starts, start)
+		j.found[step.Target] = step.Target.Local
 	}
 	if j.Journal != nil && len(steps) > 0 {
 		if err := j.Journal.Begin(ctx, c.Header); err != nil {

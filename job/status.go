@@ -33,7 +33,7 @@ func (r *run) conclude(failure error) {
 	for _, w := range reader.Writes() {
 		if w.Changed {
 			w.Instance.LastConfigChange = id
-			written = append(written, w.Key())
+			written, r.written[w.Key()] = append(written, w.Key()), true
 		}
 	}
 	isFirst := previous == "" && target.Local != state.Pending
@@ -52,7 +52,8 @@ func (r *run) conclude(failure error) {
 		r.record.PreviousID = previous
 	}
 	if failure != nil {
-		r.record.Status = state.Error
+		// As in Unfurl, whose log keeps a failure by this.
+		r.record.Status, r.record.Changed = state.Error, modified || target.Local != cmp.Or(r.found[target], r.before.Local)
 	}
 	if r.step.SpecDigest != "" {
 		r.record.Digests[plan.SpecDigestKey] = r.step.SpecDigest

@@ -117,10 +117,13 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	case unchanged || rendering.Skip:
 		r.end(Skipped, errors.New("nothing has changed"))
 	case sources != nil && r.step.Reason != plan.ReasonForce && !r.options.DryRun:
-		r.end(Blocked, sources)
+		if r.hasNewValues() {
+			r.enter()
+		}
+		r.block(sources)
 	case needs != nil && !r.options.DryRun:
 		r.enter()
-		r.end(Blocked, needs)
+		r.block(needs)
 	case err != nil && r.options.DryRun:
 		r.end(Skipped, errors.New("it needs results that a dry run does not give"))
 	case err != nil:
@@ -171,6 +174,21 @@ func down(nodes []*topology.Instance, entry state.NodeState) error {
 		return nil
 	}
 	return errors.New(strings.Join(names, ", "))
+}
+
+// hasNewValues reports whether this job has changed every attribute that the
+// task read of its sources. Unfurl then begins the task, and only then blocks it.
+func (r *run) hasNewValues() bool {
+	return !slices.ContainsFunc(r.task.Reader().Reads(), func(read *topology.Read) bool {
+		return read.Live && slices.Contains(r.step.Sources, read.Instance.Owner()) && !r.written[read.Key()]
+	})
+}
+
+// block ends a task that was rendered but cannot run, and saves what it read.
+func (r *run) block(why error) {
+	r.task.Reader().Commit()
+	r.changed = r.task.Reader().Touched()
+	r.end(Blocked, why)
 }
 
 func (r *run) enter() {

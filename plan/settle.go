@@ -235,7 +235,7 @@ func (s *Schedule) compare(step *Step, task *configurator.Task, last *state.Task
 
 // noteNeeds lists the nodes whose failure blocks a step.
 func (s *Schedule) noteNeeds(step *Step) {
-	if name := step.Operation.Name; name == Check || name == "delete" || step.Reason == ReasonForce || step.Reason == Run {
+	if name := step.Operation.Name; name == Check || name == "stop" || name == "delete" || step.Reason == ReasonForce || step.Reason == Run {
 		return
 	}
 	if step.Target == step.Node || !step.deletes {

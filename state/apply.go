@@ -221,7 +221,8 @@ func (a *application) edits() ([]yamldoc.Edit, error) {
 		edits = append(edits, set(keyLock, a.journal.Lock))
 	}
 	if status := a.status(); status != nil {
-		edits = append(edits, set(keyStatus, status.Value()))
+		named, discovered := status.withNamedTemplates("")
+		edits = append(append(edits, discovered...), set(keyStatus, named.Value()))
 	}
 	if a.leavesRecord() {
 		if root.Get(keyChanges).Kind() == value.KindList { // Unfurl then reads these, and not the log

@@ -20,6 +20,9 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 			return fmt.Errorf("attribute %q of %q: %w", name, i.Label(), err)
 		}
 	}
+	if i.Template.Properties.Has(name) && holdsScalar(storedForm(v)) {
+		v = v.Plain() // or it would pass for the property as it was read
+	}
 	r.topology.noteSecrets(v)
 	old, _ := i.attributes.Get(name)
 	changed := !value.Equal(storedForm(old), storedForm(v))
@@ -28,7 +31,7 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 		i.attributes = i.attributes.Clone().Set(name, storedForm(v))
 	}
 	if read := r.cache[member{i, name}]; read != nil {
-		read.Value, read.Live, read.err = v, true, nil
+		read.Value, read.Live, read.hasUnits, read.err = v, true, false, nil
 	}
 	r.writes = append(r.writes, Write{Instance: i, Name: name, Value: v, Changed: changed})
 	r.touch(i)
@@ -36,7 +39,8 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 }
 
 // Commit saves what was read on the instances: properties as they were seen,
-// and attributes for good, as Unfurl does.
+// and attributes for good, as Unfurl does. Unfurl counts a value with a unit
+// among the attributes.
 func (r *Reader) Commit() {
 	for _, read := range slices.Concat(r.passing, r.reads) {
 		i := read.Instance
@@ -44,15 +48,15 @@ func (r *Reader) Commit() {
 			continue
 		}
 		saved := &i.properties
-		if read.Live {
+		if read.Live || read.hasUnits {
 			saved = &i.attributes
 		}
 		v := storedForm(read.Value)
-		if old, had := (*saved).Get(read.Name); had && (read.Live || value.Equal(old, v) && old.IsSensitive() == v.IsSensitive()) {
+		if old, had := (*saved).Get(read.Name); had && (read.Live && !read.hasUnits || value.Equal(old, v) && old.IsSensitive() == v.IsSensitive()) {
 			continue
 		}
 		*saved = (*saved).Clone().Set(read.Name, v)
-		if read.Live {
+		if saved == &i.attributes {
 			r.touch(i)
 		}
 	}
@@ -77,6 +81,12 @@ func storedForm(v value.Value) value.Value {
 	})
 }
 
+// holdsScalar reports whether a stored value has a number with a unit in it.
+func holdsScalar(v value.Value) bool {
+	return v.Get("eval").Map().Has("scalar") || slices.ContainsFunc(v.Items(), holdsScalar) ||
+		slices.ContainsFunc(v.Map().Entries(), func(e value.Entry) bool { return holdsScalar(e.Value) })
+}
+
 // revivable are the functions that stand for objects in a status. Nothing else
 // there is evaluated, since a status holds whatever commands have printed.
 var revivable = []string{"scalar", "abspath", "get_dir", "file", "container_image", "portspec", "secret", "local", "external"}
@@ -93,7 +103,7 @@ func (r *Reader) revive(read *Read, stored value.Value) (value.Value, error) {
 	if err != nil || read.Instance.Template == nil {
 		return stored, err
 	}
-	return read.definition().Coerce(stored), nil
+	return read.withUnits(read.definition().Coerce(stored)), nil
 }
 
 func reviveObjects(scope *eval.Scope, v value.Value) (value.Value, error) {

@@ -63,7 +63,7 @@ func (t *Topology) selectFor(n *Instance, diags *diag.List) {
 		name = n.record.Imported
 	}
 	if name == "" {
-		name = t.matchExternal(n)
+		name = t.matchExternal(n, diags)
 	}
 	if n.shadow = t.findExternal(name); n.shadow != nil {
 		external, _, _ := strings.Cut(name, ":")
@@ -76,8 +76,9 @@ func (t *Topology) selectFor(n *Instance, diags *diag.List) {
 	}
 }
 
-// matchExternal names the external instance of n's type, preferring n's name.
-func (t *Topology) matchExternal(n *Instance) string {
+// matchExternal names the external instance of n's type that passes its
+// node_filter, preferring n's name.
+func (t *Topology) matchExternal(n *Instance, diags *diag.List) string {
 	first := ""
 	for _, e := range t.Externals {
 		top := e.instance()
@@ -86,6 +87,10 @@ func (t *Topology) matchExternal(n *Instance) string {
 		}
 		for candidate := range top.descendants() {
 			if candidate.Kind != Node || !candidate.Is(n.Template.Type.Name) {
+				continue
+			}
+			passes, err := t.Model.Selects(t.ctx, n.Node, candidate.Node)
+			if diags.AddError(n.Template.Pos, err); !passes {
 				continue
 			}
 			if candidate.Name == n.Name {

@@ -130,24 +130,40 @@ func (in invocation) getAttribute() (value.Value, error) {
 		return value.Null, err
 	}
 	for _, i := range entities {
-		name := args[1].Text()
-		v, found, err := view{reader: in.reader, instance: i}.Attr(name)
-		if !found && len(args) > 2 {
-			v, found = in.part(i, name, args[2].Text())
+		name, rest := args[1].Text(), args[2:]
+		v, found, err := in.member(i, name)
+		if !found && len(rest) > 0 {
+			if part := in.part(i, name, rest[0].Text()); part != nil {
+				v, _, err = in.member(part, rest[0].Text())
+				found, rest = true, rest[1:]
+			}
 		}
 		if err != nil {
 			return value.Null, err
 		}
 		if found {
-			return descend(v, args[2:])
+			return descend(v, rest)
 		}
 	}
 	return value.Null, nil
 }
 
+// member reads a property or an attribute. For get_property, a constant is as
+// the template has it, whatever operations have set since.
+func (in invocation) member(i *Instance, name string) (value.Value, bool, error) {
+	if in.Name == "get_property" && i.Template != nil && i.shadow == nil {
+		if raw, ok := i.Template.Properties.Get(name); ok && !raw.IsNull() && eval.IsConstant(raw) {
+			v := i.Template.Definition(name).Coerce(raw)
+			in.reader.topology.noteSecrets(v)
+			return v, true, nil
+		}
+	}
+	return view{reader: in.reader, instance: i}.Attr(name)
+}
+
 // part returns the capability of that name, or else the first of the target's
 // capability, the relationship and the target of a requirement that has member.
-func (in invocation) part(i *Instance, name, member string) (value.Value, bool) {
+func (in invocation) part(i *Instance, name, member string) *Instance {
 	for _, rel := range i.Requirements {
 		if rel.Name != name {
 			continue
@@ -156,13 +172,12 @@ func (in invocation) part(i *Instance, name, member string) (value.Value, bool) 
 			if candidate == nil {
 				continue
 			}
-			if _, found, _ := in.reader.Get(candidate, member); found {
-				return in.reader.Object(candidate), true
+			if _, found, _ := in.member(candidate, member); found {
+				return candidate
 			}
 		}
 	}
-	capability := named(i.Capabilities(), name)
-	return in.reader.Object(capability), capability != nil
+	return named(i.Capabilities(), name)
 }
 
 // descend follows keys and indexes into a value.

@@ -87,6 +87,16 @@ func (r *Reader) Inputs(i *Instance) (value.Value, error) {
 	return inputs, failure
 }
 
+// outputForm is the stored form, but with a file or an image as its name.
+func outputForm(v value.Value) value.Value {
+	return v.ReplaceObjects(func(o value.Object) value.Value {
+		if _, named := o.(value.Digested); named {
+			return o.Plain()
+		}
+		return storedForm(value.FromObject(o))
+	})
+}
+
 // parameters evaluates all inputs or outputs, in the form in which they are saved.
 func (r *Reader) parameters(root *Instance, kind string, report func(error)) value.Value {
 	list := parameterList{r, root, kind}
@@ -97,7 +107,7 @@ func (r *Reader) parameters(root *Instance, kind string, report func(error)) val
 			report(err)
 			v = value.Null
 		}
-		m.Set(name, storedForm(v))
+		m.Set(name, outputForm(v))
 	}
 	return m.Value()
 }

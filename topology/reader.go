@@ -55,6 +55,7 @@ type Read struct {
 
 	err        error
 	evaluating bool
+	hasUnits   bool
 }
 
 // IsInput reports whether an input of the topology was read.
@@ -182,7 +183,8 @@ func (r *Reader) source(read *Read) (stored *value.Value, inSpec bool) {
 			read.Live = i.Kind != Artifact
 		}
 	}
-	if v, ok := i.attributes.Get(read.Name); ok && !r.config.SpecOnly {
+	// A property with a unit is among the attributes only because it was read.
+	if v, ok := i.attributes.Get(read.Name); ok && !r.config.SpecOnly && (read.Live || !holdsScalar(v)) {
 		read.Live = true
 		return &v, inSpec
 	}
@@ -249,13 +251,9 @@ func (r *Reader) evaluateDefault(read *Read) (value.Value, error) {
 
 // evaluate evaluates what the spec says of a member, in the scope of author.
 func (r *Reader) evaluate(read *Read, author *Instance) (value.Value, error) {
-	def := read.definition()
-	transform := value.Null
-	if def != nil {
-		transform, _ = def.Metadata.Get("transform")
-	}
+	def, transform := read.definition(), read.metadata("transform")
 	if !read.IsInput() && transform.IsNull() && eval.IsConstant(read.Raw) {
-		return read.Raw, nil
+		return read.withUnits(def.Coerce(read.Raw)), r.validate(read, read.Raw)
 	}
 	scope := r.Scope(author)
 	v, err := scope.Resolve(read.Raw)
@@ -275,7 +273,39 @@ func (r *Reader) evaluate(read *Read, author *Instance) (value.Value, error) {
 		return v, nil
 	}
 	v = def.Coerce(v.PlacedAs(read.Raw))
-	return v, def.Check(v)
+	if err := def.Check(v); err != nil {
+		return v, err
+	}
+	if !read.IsInput() {
+		v, _ = def.WithUnits(v)
+	}
+	return v, r.validate(read, v)
+}
+
+// validate applies the expression that a definition has as "validation" metadata.
+func (r *Reader) validate(read *Read, v value.Value) error {
+	test := read.metadata("validation")
+	if test.IsNull() {
+		return nil
+	}
+	holds, err := r.Scope(read.Instance).WithValues(value.NewMap(2).Set("property", value.String(read.Name)).Set("value", v)).Resolve(test)
+	if err != nil || holds.IsUnknown() || holds.Truthy() {
+		return err
+	}
+	return diag.Errorf(read.Raw.Pos(), "%s fails its validation", read.describe()).WithHint("that is at " + test.Pos().String())
+}
+
+// withUnits turns the text of scalar units in a written or stored value into objects.
+func (r *Read) withUnits(v value.Value) value.Value {
+	v, r.hasUnits = r.definition().WithUnits(v)
+	return v
+}
+
+func (r *Read) metadata(key string) value.Value {
+	if def := r.definition(); def != nil {
+		return def.Metadata.Value().Get(key)
+	}
+	return value.Null
 }
 
 func (r *Read) definition() *tosca.Definition {

@@ -64,8 +64,13 @@ func (i *Instance) Relative(name string) *Instance {
 // add makes a node that an operation of maker has reported.
 func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instance, error) {
 	root, raw := maker.root, spec.Get("template")
+	parent := maker.Relative(textOf(spec.Get("parent")))
+	if parent != nil && (parent.Kind != Node || parent.root != root) {
+		parent = nil
+	}
 	var template *tosca.Node
 	if raw.Kind() == value.KindMap {
+		raw = hostedBy(raw, parent)
 		var err error
 		if template, err = t.Model.NewNode(t.ctx, root.model, name, raw); err != nil {
 			return nil, err
@@ -78,9 +83,7 @@ func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instanc
 	if raw.Kind() == value.KindMap {
 		n.inline = raw
 	}
-	if parent := maker.Relative(textOf(spec.Get("parent"))); parent != nil && parent.Kind == Node && parent.root == root {
-		n.Parent = parent
-	}
+	n.Parent = cmp.Or(parent, n.Parent)
 	if !spec.Get("readyState").IsNull() {
 		n.Created = value.String(maker.Key())
 	}
@@ -88,6 +91,16 @@ func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instanc
 	t.place(n)
 	t.link(n)
 	return n, nil
+}
+
+// hostedBy makes a template require host, which may be nil, unless it names its own.
+func hostedBy(template value.Value, host *Instance) value.Value {
+	requirements := template.Get("requirements").Items()
+	if host == nil || slices.ContainsFunc(requirements, func(r value.Value) bool { return r.Map().Has("host") }) {
+		return template
+	}
+	requirements = append(slices.Clip(requirements), value.NewMap(1).Set("host", value.String(host.Template.Name)).Value())
+	return template.Map().Clone().Set("requirements", value.List(requirements...)).Value().PlacedAs(template).WithMarks(template.Marks())
 }
 
 // applyFlags sets the status, state, priority and flags that spec gives.

@@ -122,6 +122,7 @@ func TestCoerce(t *testing.T) {
 	wantYAML(t, "login", login, `{user: a, password: b, quota: 1 GiB}`)
 	wantEqual(t, "password is sensitive", login.Get("password").IsSensitive(), true)
 	wantEqual(t, "user is sensitive", login.Get("user").IsSensitive(), false)
+	login, _ = definition(t, `{type: Login}`).WithUnits(login)
 	quota, _ := login.Get("quota").AsObject()
 	if scalar, ok := quota.(eval.Scalar); !ok || scalar.Base() != 1<<30 {
 		t.Errorf("quota = %#v, want a scalar of 1 GiB", quota)

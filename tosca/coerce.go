@@ -8,15 +8,13 @@ import (
 )
 
 // Coerce returns an evaluated value as the definition would have it, at any
-// depth: scalar units become eval.Scalar objects, data types get their constant
+// depth: bare numbers get their default unit, data types get their constant
 // defaults, and what the metadata calls sensitive is marked so. A part that does
 // not fit is left for Check to find.
 func (d *Definition) Coerce(v value.Value) value.Value {
 	w := rewriter{nested: new(int), change: func(part *Definition, v value.Value) value.Value {
-		if unit := part.primitive(); isScalarUnit(unit) && v.Kind() != value.KindObject && !v.IsUnknown() {
-			if scalar, err := eval.ParseScalarOf(unit, part.withDefaultUnit(v).Text()); err == nil {
-				v = like(v, value.FromObject(scalar))
-			}
+		if isScalarUnit(part.primitive()) && v.Kind() != value.KindObject && !v.IsUnknown() {
+			v = part.withDefaultUnit(v)
 		}
 		if part.Sensitive() {
 			v = v.AsSensitive()
@@ -24,6 +22,25 @@ func (d *Definition) Coerce(v value.Value) value.Value {
 		return part.withDefaults(v, eval.IsConstant)
 	}}
 	return w.rewrite(d, v)
+}
+
+// WithUnits returns v with each part of a scalar-unit type as an [eval.Scalar],
+// and whether there is any.
+func (d *Definition) WithUnits(v value.Value) (converted value.Value, found bool) {
+	w := rewriter{nested: new(int), change: func(part *Definition, v value.Value) value.Value {
+		unit := part.primitive()
+		if !isScalarUnit(unit) || v.Kind() == value.KindObject || v.IsUnknown() {
+			return v
+		}
+		scalar, err := eval.ParseScalarOf(unit, part.withDefaultUnit(v).Text())
+		if err != nil {
+			return v
+		}
+		found = true
+		return like(v, value.FromObject(scalar))
+	}}
+	converted = w.rewrite(d, v)
+	return converted, found
 }
 
 // prepare returns a value as written in the form that it is evaluated from:

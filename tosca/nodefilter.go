@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
@@ -89,6 +90,16 @@ func (m *matcher) passes(f nodeFilter, n *Node) bool {
 		(len(f.capabilities) == 0 || all(f.capabilities, partPasses(n.capabilityTemplates()))) &&
 		(len(f.artifacts) == 0 || all(f.artifacts, partPasses(n.artifactTemplates()))) &&
 		all(f.requirements, func(c member) bool { return m.hasRequirement(n, c) })
+}
+
+// Selects reports whether a node of another ensemble passes the node_filter of
+// n, which has the directive "select".
+func (m *Model) Selects(ctx context.Context, n, candidate *Node) (passes bool, err error) {
+	err = m.extend(func(r *registry) {
+		conditions := readNodeFilter(layers{{n.Raw, n.scope}}.at("node_filter"))
+		passes = newMatcher(ctx, r, candidate.Topology, nil).passes(conditions, candidate)
+	})
+	return passes, err
 }
 
 func (t *Template) answersTo(name string) bool { return t.Name == name || t.Type.Is(name) }

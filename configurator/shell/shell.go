@@ -179,7 +179,10 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 		return configurator.Result{Effect: configurator.Unmodified}, errors.New("there is no command to run")
 	}
 	out, err := t.Exec(ctx, configurator.Command{Args: args, Dir: c.dir, Stdin: c.stdin, Quiet: c.quiet})
-	vars := out.Vars().Set("cmd", value.String(c.line()).WithMarks(c.marks)).Set("error", value.Null)
+	vars := out.Vars().Set("cmd", value.String(c.line()).WithMarks(c.marks)).Set("error", value.Null).Set("timeout", value.Null)
+	if limit, _ := t.TimeLimit(); limit > 0 && ctx.Err() != nil {
+		vars.Set("timeout", value.Int(int(limit.Seconds())))
+	}
 	if err != nil {
 		vars.Set("returncode", value.Null).Set("error", t.Printed(err.Error()))
 	}

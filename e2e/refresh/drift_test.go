@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
 	"github.com/tutti-ops/tutti/gitops/gitopstest"
 )
@@ -28,7 +29,7 @@ interfaces:
 }
 
 func TestDrift(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f *forgetest.Forge) {
+	onForges(t, forge.GitLab, func(t *testing.T, f *forgetest.Forge) {
 		world := filepath.Join(t.TempDir(), "deployed")
 		s := newScene(t, f, files{".tutti.yaml": "drift: true\n"})
 		s.ship(gitopstest.Join(checked(world, "check"), files{"site/ensemble.yaml": `apiVersion: unfurl/v1.0.0

@@ -48,7 +48,7 @@ func newLibrary(f *forgetest.Forge) *forgetest.Repo {
 }
 
 func TestLockUpdateFromTagToDeployed(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f *forgetest.Forge) {
+	onForges(t, forge.GitHub, func(t *testing.T, f *forgetest.Forge) {
 		lib, s := newLibrary(f), newScene(t, f)
 		s.ship(using(lib), "app v1.0.0")
 		release(lib, "v1.1.0")

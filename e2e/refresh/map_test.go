@@ -25,7 +25,7 @@ func entry(m *cloudmap.Map, repo *forgetest.Repo) cloudmap.Repository {
 }
 
 func TestMergeUpdatesAMapElsewhere(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f *forgetest.Forge) {
+	onForges(t, forge.GitLab, func(t *testing.T, f *forgetest.Forge) {
 		lib, catalog := newLibrary(f), f.NewRepo("catalog", files{cloudmap.FileName: "# Ours.\n"})
 		settings := files{".tutti.yaml": "cloudmap: {repository: " + catalog.Path + ", private: true, deployments: true}\n"}
 		s := newScene(t, f, settings)
@@ -60,7 +60,7 @@ func TestTagUpdatesTheEntry(t *testing.T) {
 }
 
 func TestScheduledRefresh(t *testing.T) {
-	onEachForge(t, func(t *testing.T, f *forgetest.Forge) {
+	onForges(t, forge.Gitea, func(t *testing.T, f *forgetest.Forge) {
 		moves, goes := f.NewRepo("moves", files{"a": "1"}), f.NewRepo("goes", files{"a": "1"})
 		moves.Publish()
 		goes.Publish()

@@ -3,6 +3,7 @@
 package refresh
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -23,9 +24,16 @@ type scene struct {
 	action *harness.Action
 }
 
-func onEachForge(t *testing.T, test func(*testing.T, *forgetest.Forge)) {
+var allForges = flag.Bool("all-forges", false, "run each main flow on all three forges, not on one")
+
+// onForges runs a test on its usual forge, or with -all-forges on each.
+func onForges(t *testing.T, usual forge.Kind, test func(*testing.T, *forgetest.Forge)) {
 	t.Parallel()
-	forgetest.Each(t, test, forge.Gitea, forge.GitHub, forge.GitLab)
+	kinds := []forge.Kind{usual}
+	if *allForges {
+		kinds = []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab}
+	}
+	forgetest.Each(t, test, kinds...)
 }
 
 func onGitHub(t *testing.T) *forgetest.Forge {

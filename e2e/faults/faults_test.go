@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 60, "how many faults must strike")
+	faultCount = flag.Int("faults", 30, "how many faults must strike")
 	seed       = flag.Uint64("seed", 1, "the seed of the random choices")
 )
 

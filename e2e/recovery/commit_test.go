@@ -36,6 +36,7 @@ func TestSomeonePushesDuringTheJob(t *testing.T) {
 }
 
 func TestATrueConflictIsReportedAndKept(t *testing.T) {
+	variant(t)
 	s := onGitHub(t)
 	s.merge(1)
 	job := s.startAndHold()
@@ -59,6 +60,9 @@ func TestAProtectedBranch(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []forge.Kind{forge.Gitea, forge.GitLab} {
 		t.Run(string(kind), func(t *testing.T) {
+			if kind == forge.Gitea {
+				variant(t)
+			}
 			t.Parallel()
 			s := newStage(t, forgetest.Options{Kind: kind})
 			s.Protect("main")
@@ -86,6 +90,7 @@ func TestAProtectedBranch(t *testing.T) {
 }
 
 func TestEveryBranchRefusesTheState(t *testing.T) {
+	variant(t)
 	s := onGitHub(t)
 	s.merge(1)
 	rule := s.Forge.Inject(forgetest.Fault{Push: "refs/heads/", Times: forgetest.Always})
@@ -103,6 +108,7 @@ func TestEveryBranchRefusesTheState(t *testing.T) {
 }
 
 func TestStateCommitsAreSigned(t *testing.T) {
+	variant(t)
 	s := onGitHub(t)
 	key := filepath.Join(t.TempDir(), "key")
 	s.must(exec.Command(testenv.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())

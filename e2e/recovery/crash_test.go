@@ -12,7 +12,7 @@ import (
 )
 
 // shortLease lets another machine take over from a killed runner soon.
-const shortLease = "TUTTI_LEASE_TTL=8s"
+const shortLease = "TUTTI_LEASE_TTL=15s"
 
 // expectCutOff checks the report of a job that was stopped in b's task, and that
 // the task waits to be asked for.
@@ -54,6 +54,9 @@ func TestKilledAfterTheLastTask(t *testing.T) {
 		"before the comment": {Method: http.MethodPost, Path: forgetest.CommentsPath},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "before the push" {
+				variant(t)
+			}
 			s := onGitHub(t)
 			s.action.Env = append(s.action.Env, shortLease)
 			s.merge(1)
@@ -87,6 +90,9 @@ func TestStoppedInATask(t *testing.T) {
 		"timeout": {settings: "timeout: 10s\n", stop: func(*stage, heldJob) {}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "cancel" {
+				variant(t)
+			}
 			s := onGitHub(t, forgetest.Files{".tutti.yaml": "version: 1\n" + tt.settings})
 			s.merge(1)
 			job := s.startAndHold()

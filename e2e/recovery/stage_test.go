@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"flag"
 	"os"
 	"strings"
 	"sync"
@@ -16,6 +17,15 @@ import (
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
+
+var all = flag.Bool("all", false, "also run the variants of each kind of failure")
+
+// variant skips a test without -all.
+func variant(t *testing.T) {
+	if !*all {
+		t.Skip("a variant: run with -all")
+	}
+}
 
 const ensembleFile = "staging/ensemble.yaml"
 

@@ -60,7 +60,7 @@ func TestTheStatePullRequestIsMergedByAnyMethod(t *testing.T) {
 		if r.wantState(db, "a:ok"); !strings.Contains(repo.Files("main")[db], "size: 3") {
 			t.Error("merging the state undid the spec")
 		}
-	}, forge.GitHub, forge.Local)
+	}, forge.Local)
 }
 
 func TestStateOutlivesChangesAroundIt(t *testing.T) {

@@ -3,12 +3,15 @@ package packaging
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -24,6 +27,9 @@ import (
 
 const tag = "v1.0.0"
 
+// Go's cache is of no use for a copy of the source, so that build is slow.
+var fromSource = flag.Bool("from-source", false, "publish no release for act's first job, which then builds the action")
+
 // showOutputs is a step to append to the plan's workflow.
 const showOutputs = `        id: tutti
       - run: echo "outputs $DIGEST $CHANGES $PLAN"
@@ -33,13 +39,12 @@ const showOutputs = `        id: tutti
           PLAN: ${{ steps.tutti.outputs.plan }}
 `
 
-// TestGiteaWorkflows has act run what tutti init writes, and with it action.yml:
-// first from the source, and then from a release.
+// TestGiteaWorkflows has act run what tutti init writes, and with it action.yml.
 func TestGiteaWorkflows(t *testing.T) {
 	testenv.Program(t, "act")
 	testenv.Program(t, "gitea")
 	testenv.Program(t, "curl")
-	if !inPrivateNetwork(t) {
+	if !inPrivateNetwork(t, "-from-source="+strconv.FormatBool(*fromSource)) {
 		return
 	}
 	f := forgetest.New(t, forgetest.Options{Kind: forge.Gitea})
@@ -50,8 +55,15 @@ func TestGiteaWorkflows(t *testing.T) {
 	files[".gitea/workflows/tutti-plan.yml"] += showOutputs
 	s := harness.NewScene(t, f, files)
 
+	publishRelease := sync.OnceFunc(func() { publish(t, f, release(t, read(t, harness.Program(t, "action")))) })
+	installed := "built from its source"
+	if !*fromSource {
+		publishRelease()
+		installed = "Installed " + f.URL
+	}
+
 	number := s.Propose("app", gitopstest.Ensemble("app", gitopstest.Node{Name: "web", Replicas: 2}))
-	log := act(s, "pull_request", s.PullRequestJob(number), "built from its source", "Summary - ", "1 to add")
+	log := act(s, "pull_request", s.PullRequestJob(number), installed, "Summary - ", "1 to add")
 	outputs := regexp.MustCompile(`\| outputs (\w{64}) true (\{.*\})`).FindStringSubmatch(log)
 	if outputs == nil || !json.Valid([]byte(outputs[2])) {
 		t.Fatal("a later step did not get the outputs")
@@ -59,7 +71,7 @@ func TestGiteaWorkflows(t *testing.T) {
 	s.ExpectComments(number, report.KindPlan, 1, report.ShortDigest(outputs[1]))
 	s.Trace.Expect()
 
-	publish(t, f, release(t, read(t, harness.Program(t, "action"))))
+	publishRelease()
 	merged := s.Merge(number, forge.Squash)
 	act(s, "pull_request_target", s.PullRequestJob(number), "Installed "+f.URL)
 	s.Trace.Expect("web 2")
@@ -120,7 +132,7 @@ func variable(job *forgetest.Job, name string) string {
 	return ""
 }
 
-// sourceFiles returns this repository without its tests and documents.
+// sourceFiles returns as much of this repository as the action needs.
 func sourceFiles(t *testing.T) forgetest.Files {
 	t.Helper()
 	root, files := testenv.Root(t), forgetest.Files{}
@@ -129,6 +141,8 @@ func sourceFiles(t *testing.T) forgetest.Files {
 		case err != nil:
 			return err
 		case entry.IsDir() && (entry.Name() == "testdata" || slices.Contains([]string{".git", ".ci", "bin", "dist", "docs", "conformance"}, name)):
+			return fs.SkipDir
+		case entry.IsDir() && !*fromSource && name != "." && name != "scripts":
 			return fs.SkipDir
 		case entry.Type().IsRegular() && name != ".git" && !strings.HasSuffix(name, "_test.go"):
 			files[name] = string(read(t, filepath.Join(root, name)))

@@ -68,6 +68,18 @@ func TestInstallScript(t *testing.T) {
 	}
 }
 
+func TestInstallScriptBuildsWhereThereIsNoRelease(t *testing.T) {
+	dir := t.TempDir()
+	output := filepath.Join(dir, "output")
+	run(t, dir, "env", "RUNNER_TEMP="+dir, "GITHUB_OUTPUT="+output, "TUTTI_ACTION_REF=main", "GOOS=plan9",
+		testenv.Program(t, "bash"), filepath.Join(testenv.Root(t), "scripts", "install-action.sh"))
+	cmd := exec.CommandContext(t.Context(), strings.TrimPrefix(strings.TrimSpace(string(read(t, output))), "program="))
+	cmd.Env = []string{}
+	if out, err := cmd.CombinedOutput(); !strings.Contains(string(out), "this is not a job") {
+		t.Errorf("outside CI, what it built ended with %v:\n%s", err, out)
+	}
+}
+
 func pathWithoutGo(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -15,8 +15,9 @@ import (
 const insideVariable = "TUTTI_TEST_PRIVATE_NETWORK"
 
 // inPrivateNetwork reports whether the test has a network namespace with only
-// loopback. If not, it has run the test again in one, and the caller returns.
-func inPrivateNetwork(t *testing.T) bool {
+// loopback. If not, it has run the test again in one, with the flags, and the
+// caller returns.
+func inPrivateNetwork(t *testing.T, flags ...string) bool {
 	t.Helper()
 	if os.Getenv(insideVariable) != "" {
 		raiseLoopback(t)
@@ -26,7 +27,7 @@ func inPrivateNetwork(t *testing.T) bool {
 	run(t, testenv.Root(t), "go", "list", "-deps", "./cmd/action", "./cmd/tutti")
 
 	var out bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=10m", "-test.run=^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], append(flags, "-test.v", "-test.timeout=10m", "-test.run=^"+t.Name()+"$")...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), insideVariable+"=1"), &out, &out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET}
 	root := os.Getuid() == 0

@@ -19,7 +19,7 @@ const (
 	variablePath = `(?:SELF|Self|HOST|SOURCE|TARGET|ORCHESTRATOR|OPERATION_HOST|NODES|TOPOLOGY|inputs|arguments|task|connections|implementation)\b` +
 		`(?:\.\w+|\[` + literal + `\])*`
 	filterName = `(?:eval|ref|mapValue|map_value|abspath|get_dir|which|sensitive|scalar|to_label|to_dns_label|to_kubernetes_label|to_googlecloud_label)\b`
-	constants  = `(?:\((?:` + literal + `|\w+\s*=|\d+|[Tt]rue|[Ff]alse|[\s,])*\))`
+	constants  = `(?:\((?:` + literal + `|\w+\s*=|\d+|(?i:true|false)|[\s,])*\))`
 	// notMember keeps "item.task" from counting as the variable "task".
 	notMember = `(^|[^\w.])`
 )

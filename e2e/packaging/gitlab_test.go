@@ -75,7 +75,7 @@ func TestGitLabFilesFitTheSchema(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, text)
 		}
 	}
-	if validate(bytes.Replace(jobs, []byte("interruptible"), []byte("interruptable"), 1)) == nil { //nolint:misspell // that is the point
+	if validate(bytes.Replace(jobs, []byte("interruptible"), []byte("interruptable"), 1)) == nil {
 		t.Error("the schema lets a misspelt keyword pass")
 	}
 }

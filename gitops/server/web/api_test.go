@@ -93,7 +93,7 @@ func TestConfigsAPI(t *testing.T) {
 		{"POST /config_diffs", `{"to":{"id":"9"}}`, 404, "not found"},
 		{"GET /collapsed_configs/policy", "", 200, `"ids":["2"]`},
 		{"DELETE /configs", "", 400, "say what"},
-		{"DELETE /configs?type=policy&nmae=b", "", 400, "nmae"},
+		{"DELETE /configs?type=policy&label=b", "", 400, "label"},
 		{"DELETE /configs?type=policy&name=a", "", 200, two},
 		{"GET /configs", "", 200, "[" + run + "]"},
 		{"GET /config_events", "", 200, `"actor":"admin","action":"deleted"`},

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -116,6 +117,15 @@ func (e *Ensemble) Fingerprint(ctx context.Context, id plan.TaskID) (string, boo
 // Fingerprints returns the fingerprint of every operation of every instance.
 func (e *Ensemble) Fingerprints(ctx context.Context) map[plan.TaskID]string {
 	return e.spec(ctx).Fingerprints()
+}
+
+// Graph returns the nodes, with their requirements and the attributes that
+// their operations read.
+func (e *Ensemble) Graph(ctx context.Context) (plan.Graph, error) {
+	if len(e.python) > 0 {
+		return plan.Graph{}, errors.New("an ensemble that is handed to the unfurl command has no graph")
+	}
+	return e.spec(ctx).Graph(), nil
 }
 
 func (e *Ensemble) spec(ctx context.Context) *plan.Spec {

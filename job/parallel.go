@@ -2,6 +2,7 @@ package job
 
 import (
 	"container/heap"
+	"time"
 
 	"github.com/tutti-ops/tutti/plan"
 )
@@ -9,32 +10,75 @@ import (
 // inParallel calls take for each step once those that it waits for have
 // returned, at most limit at a time, and the earliest first.
 func inParallel(steps []*plan.Step, limit int, take func(*plan.Step)) {
-	waiting := make([]int, len(steps))
-	followers := make([][]int, len(steps))
-	ready := &indexHeap{}
+	q := newQueue(steps)
+	ended, impatient := make(chan int), make(chan int, len(steps))
 	for n, step := range steps {
-		waiting[n] = len(step.After)
-		for _, before := range step.After {
-			followers[before.Index()] = append(followers[before.Index()], n)
-		}
-		if waiting[n] == 0 {
-			heap.Push(ready, n)
+		if step.Patience != nil {
+			defer time.AfterFunc(*step.Patience, func() { impatient <- n }).Stop()
 		}
 	}
-	ended := make(chan int)
-	for running := 0; running > 0 || ready.Len() > 0; running-- {
-		for ; running < limit && ready.Len() > 0; running++ {
-			n, _ := heap.Pop(ready).(int)
+	for running := 0; running > 0 || q.ready.Len() > 0; {
+		for ; running < limit && q.ready.Len() > 0; running++ {
+			n, _ := heap.Pop(&q.ready).(int)
 			go func() {
 				take(steps[n])
 				ended <- n
 			}()
 		}
-		for _, follower := range followers[<-ended] {
-			if waiting[follower]--; waiting[follower] == 0 {
-				heap.Push(ready, follower)
+		select {
+		case n := <-ended:
+			running--
+			for _, follower := range q.followers[n] {
+				q.release(follower, steps[n])
+			}
+		case n := <-impatient:
+			for _, before := range steps[n].After {
+				if before.Node != steps[n].Node {
+					q.release(n, before)
+				}
 			}
 		}
+	}
+}
+
+// queue holds, by their indexes, the steps that wait and those that may start.
+type queue struct {
+	waiting   []int
+	pending   map[wait]bool
+	followers [][]int
+	ready     indexHeap
+}
+
+type wait struct {
+	follower int
+	before   *plan.Step
+}
+
+func newQueue(steps []*plan.Step) *queue {
+	q := &queue{waiting: make([]int, len(steps)), pending: map[wait]bool{}, followers: make([][]int, len(steps))}
+	for n, step := range steps {
+		for _, before := range step.After {
+			if !q.pending[wait{n, before}] {
+				q.pending[wait{n, before}] = true
+				q.waiting[n]++
+				q.followers[before.Index()] = append(q.followers[before.Index()], n)
+			}
+		}
+		if q.waiting[n] == 0 {
+			heap.Push(&q.ready, n)
+		}
+	}
+	return q
+}
+
+// release ends a step's wait for another, unless that has been done.
+func (q *queue) release(follower int, before *plan.Step) {
+	if !q.pending[wait{follower, before}] {
+		return
+	}
+	delete(q.pending, wait{follower, before})
+	if q.waiting[follower]--; q.waiting[follower] == 0 {
+		heap.Push(&q.ready, follower)
 	}
 }
 

@@ -66,6 +66,9 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 			j.groups[step.Group] = group
 		}
 	}
+	if step.Follows != nil && !j.pauseAfter(ctx, step.Follows, step.Pause) {
+		group.blocked = true
+	}
 	if ctx.Err() != nil {
 		j.halt(context.Cause(ctx))
 	}
@@ -78,7 +81,7 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 			j.setState(step)
 		}
 	case group.blocked:
-		r.end(Blocked, errors.New("an earlier operation did not end"))
+		r.end(Blocked, errors.New("an earlier operation did not succeed"))
 	case group.failed:
 		r.result = configurator.Result{Effect: configurator.Unmodified, Status: state.Error}
 		r.conclude(errors.New("an earlier operation failed"))
@@ -87,6 +90,25 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 	}
 	r.advance(group)
 	j.save(r)
+}
+
+// pauseAfter waits until a step's success lies so far back, and reports whether
+// it did succeed.
+func (j *job) pauseAfter(ctx context.Context, step *plan.Step, pause time.Duration) bool {
+	group := j.groups[step.Group]
+	if group == nil || group.last[step.Target] == nil {
+		return false
+	}
+	resume := group.last[step.Target].record.EndTime.Add(pause)
+	if j.halted == nil {
+		j.unlocked(func() {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Until(resume)):
+			}
+		})
+	}
+	return true
 }
 
 func (r *run) end(outcome Outcome, why error) { r.outcome, r.why = outcome, why }
@@ -163,10 +185,12 @@ func down(nodes []*topology.Instance, entry state.NodeState) error {
 			n = shadow
 		}
 		up := n.Computed() || n.Local.Operational()
-		if entry != "" {
+		if n.IsCollection() {
+			up = n.Status().Operational()
+		} else if entry != "" {
 			up = n.Reached(entry)
 		}
-		if name := n.Name + " is " + string(n.Local); n.Required() && (!up || n.Local == state.Error) && !slices.Contains(names, name) {
+		if name := n.Name + " is " + string(ownStatus(n)); n.Required() && (!up || n.Local == state.Error) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -189,6 +213,14 @@ func (r *run) block(why error) {
 	r.task.Reader().Commit()
 	r.changed = r.task.Reader().Touched()
 	r.end(Blocked, why)
+}
+
+// ownStatus leaves out what a node depends on, unless it stands for its children.
+func ownStatus(n *topology.Instance) state.Status {
+	if n.IsCollection() {
+		return n.Status()
+	}
+	return n.Local
 }
 
 func (r *run) enter() {

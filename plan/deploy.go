@@ -68,7 +68,7 @@ func (s *Schedule) nodesInOrder() []*topology.Instance {
 		ordered = append(ordered, n)
 	}
 	for _, n := range s.candidates() {
-		if (s.options.Template == "" || n.Template.Name == s.options.Template) && isCalledFor(n) {
+		if s.options.selectsTemplate(n) && isCalledFor(n) {
 			visit(n)
 		}
 	}
@@ -99,9 +99,13 @@ func isCalledFor(n *topology.Instance) bool {
 	return n.Deployable() && !n.Has("dependent") || n.Has("dependent") && n.Recorded()
 }
 
-// prerequisites returns a node's dependencies and the hosts of its operations.
+// prerequisites returns a node's dependencies, the hosts of its operations, and
+// the children of a Collection.
 func (s *Schedule) prerequisites(n *topology.Instance) []*topology.Instance {
 	deps := n.Dependencies()
+	if n.IsCollection() {
+		deps = append(deps, n.Children()...)
+	}
 	for _, op := range n.Template.Operations() {
 		if name := op.Implementation.OperationHost; name != "" {
 			if host := n.Relative(name); host != nil && host != n && host.Kind == topology.Node {

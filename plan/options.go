@@ -18,6 +18,8 @@ const (
 	Check    = "check"
 	Discover = "discover"
 	Run      = "run"
+	// Restart gives way to a workflow of that name that the ensemble declares.
+	Restart = "restart"
 )
 
 // Options select what a job does. The zero value is a plain deploy.
@@ -78,9 +80,22 @@ func (o Options) Validate() error {
 
 func (o Options) workflow() string { return cmp.Or(o.Workflow, Deploy) }
 
-// selects reports whether --instance lets an instance through.
+// selects reports whether --instance lets an instance through, or its parent.
 func (o Options) selects(i *topology.Instance) bool {
 	name := i.Owner().NestedName()
 	outer, _, _ := strings.Cut(name, ":")
-	return len(o.Instances) == 0 || slices.Contains(o.Instances, name) || slices.Contains(o.Instances, outer)
+	if len(o.Instances) == 0 || slices.Contains(o.Instances, name) || slices.Contains(o.Instances, outer) {
+		return true
+	}
+	parent := i.Owner().GroupParent()
+	return parent != nil && o.selects(parent)
+}
+
+// selectsTemplate is the same for --template.
+func (o Options) selectsTemplate(n *topology.Instance) bool {
+	if o.Template == "" || n.Template.Name == o.Template {
+		return true
+	}
+	parent := n.GroupParent()
+	return parent != nil && o.selectsTemplate(parent)
 }

@@ -48,7 +48,10 @@ func (s *Schedule) place(c *chain) []*Step {
 		step.Needs = slices.DeleteFunc(step.Needs, func(n *topology.Instance) bool { return slices.Contains(waived, n) })
 		s.Steps = append(s.Steps, step)
 		step.After, step.index = waits, len(s.Steps)
-		waits = []*Step{step}
+		if step.Patience == nil {
+			waits = nil // it has outlasted them
+		}
+		waits = append(slices.Clip(waits), step)
 		c.frontier = waits
 	}
 	c.frontier, c.placing = waits, false

@@ -2,10 +2,12 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/tosca"
 )
 
 // removal decides which nodes an undeploy, a stop or a prune takes.
@@ -18,10 +20,6 @@ type removal struct {
 	// needs its dependencies to stay too.
 	keeps  map[*topology.Instance]bool
 	chains map[*topology.Instance]*chain
-}
-
-func (s *Schedule) selectedForRemoval(n *topology.Instance) bool {
-	return s.options.Template == "" || n.Template.Name == s.options.Template
 }
 
 // planRemoval plans the selected nodes, and orphans, dependents first.
@@ -93,16 +91,44 @@ func (r *removal) visit(n *topology.Instance) (keeps bool) {
 			r.Notes.Add(diag.Notef(n.Template.Pos, "%q is kept: %s", n.Name, why))
 		}
 		keeps = keeps || holds
-	case keeps:
+	case keeps && r.waitOf(n) == tosca.Forever:
 		r.Notes.Add(diag.Notef(n.Template.Pos, "%q is kept: an instance that stays depends on it", n.Name).WithHint("--force overrides this"))
 	default:
 		r.teardown(c)
 		for _, step := range c.steps {
-			step.Orphan, step.deletes = orphan, r.reason != Stop
+			step.Orphan, step.deletes, step.Patience = orphan, r.deletes(n), limited(n.Node.Behavior().DeleteWait)
+			if step.During == state.Stopping {
+				step.Patience = limited(n.Node.Behavior().StopWait)
+			}
 		}
 	}
 	r.keeps[n] = keeps
 	return keeps
+}
+
+func (r *removal) deletes(n *topology.Instance) bool {
+	return r.reason != Stop || n.Node.Behavior().DeleteOnStop
+}
+
+// waitOf returns how long a node waits for its dependents before it goes.
+func (r *removal) waitOf(n *topology.Instance) time.Duration {
+	if r.deletes(n) {
+		return n.Node.Behavior().DeleteWait
+	}
+	return n.Node.Behavior().StopWait
+}
+
+// mayGoFirst reports whether a node may be taken down before its dependents.
+func mayGoFirst(n *topology.Instance) bool {
+	return n.Kind == topology.Node && min(n.Node.Behavior().StopWait, n.Node.Behavior().DeleteWait) != tosca.Forever
+}
+
+// limited returns a wait as a [Step.Patience].
+func limited(wait time.Duration) *time.Duration {
+	if wait == tosca.Forever {
+		return nil
+	}
+	return &wait
 }
 
 const notSelected = "it is not selected"
@@ -132,7 +158,7 @@ func (r *removal) whyKept(n *topology.Instance) string {
 
 func (r *removal) teardown(c *chain) {
 	g := &Group{Workflow: Undeploy}
-	if r.reason == Stop {
+	if !r.deletes(c.node) {
 		g.Workflow = Stop
 	}
 	if !r.declared(c, g, g.Workflow) {
@@ -144,7 +170,8 @@ func (r *removal) teardown(c *chain) {
 // takeDown plans stop and, unless that is the workflow, delete.
 func (s *Schedule) takeDown(c *chain, g *Group, workflow, reason string) {
 	n := c.node
-	if n.State == state.Starting || n.State == state.Started || workflow == Stop {
+	stops := reason == Stop || n.Node.Behavior().StopOnDelete || n.Template.Operation("Standard", "delete") == nil
+	if stops && (n.State == state.Starting || n.State == state.Started) || workflow == Stop {
 		s.add(c, g, n, "Standard.stop", reason, state.Stopping)
 	}
 	if workflow != Stop {

@@ -68,7 +68,7 @@ func NewSchedule(in Input) (*Schedule, error) {
 	case Deploy, Check, Discover:
 		s.planForward(workflow)
 	case Undeploy, Stop:
-		s.planRemoval(workflow, s.selectedForRemoval)
+		s.planRemoval(workflow, s.options.selectsTemplate)
 	case Run:
 		s.planRun()
 	default:

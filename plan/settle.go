@@ -114,7 +114,7 @@ func (s *Schedule) render(step, owner *Step, depth int) *configurator.Task {
 	}
 	step.dropped = step.Rendering.Skip || s.options.DryRun && !step.Rendering.CanDryRun && step.Operation.Interface != "Mock"
 	for _, read := range task.Reader().Reads() {
-		if c := s.byNode[read.Instance.Owner()]; read.Live && c != nil && c != owner.chain && !owner.deletes && !slices.Contains(owner.reads, c) {
+		if c := s.byNode[read.Instance.Owner()]; read.Live && c != nil && c != owner.chain && !owner.comesFirst() && !slices.Contains(owner.reads, c) {
 			owner.reads = append(owner.reads, c)
 		}
 	}
@@ -166,7 +166,7 @@ func (s *Schedule) lastWriter(c *chain, reader *Step, i *topology.Instance, name
 	switch {
 	case c == reader.chain:
 		steps = steps[:slices.Index(steps, reader)]
-	case c.dormant || reader.deletes || len(steps) == 0 || steps[0].deletes:
+	case c.dormant || reader.comesFirst() || len(steps) == 0 || steps[0].deletes:
 		return nil
 	case slices.ContainsFunc(steps, func(step *Step) bool { return step.mayWrite(i, name) || step.mayDelegate() }):
 		s.settle(c)
@@ -181,6 +181,10 @@ func (s *Schedule) lastWriter(c *chain, reader *Step, i *topology.Instance, name
 	}
 	return nil
 }
+
+// comesFirst reports whether the step precedes those of the nodes that it reads,
+// and so sees their attributes as they are.
+func (s *Step) comesFirst() bool { return s.deletes || s.During == state.Stopping }
 
 func (s *Step) mayWrite(i *topology.Instance, name string) bool {
 	return s.Operation != nil && s.Operation.MayWrite(i, name) ||
@@ -240,6 +244,9 @@ func (s *Schedule) noteNeeds(step *Step) {
 	}
 	if step.Target == step.Node || !step.deletes {
 		step.Needs = step.Node.Dependencies()
+	}
+	if step.During == state.Stopping {
+		step.Needs = slices.DeleteFunc(step.Needs, mayGoFirst)
 	}
 }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
@@ -39,6 +41,12 @@ type Step struct {
 	Critical bool
 	// After are the steps that must end first. All are earlier in the schedule.
 	After []*Step
+	// Patience, if set, is how long after the job's start the step stops waiting
+	// for the steps of other nodes.
+	Patience *time.Duration
+	// Follows, if set, is a step that must have succeeded, at least Pause ago.
+	Follows *Step
+	Pause   time.Duration
 	// Needs are the dependencies that must be up for the step to run, and
 	// Sources the nodes with earlier steps whose attributes it reads.
 	Needs, Sources []*topology.Instance

@@ -41,8 +41,12 @@ func (s *Schedule) follow(c *chain, g *Group, name string, seen map[*tosca.Step]
 func (s *Schedule) planNamed(name string) {
 	t := s.in.Topology
 	workflow := t.Model.Workflow(name)
+	if workflow == nil && name == Restart {
+		s.planRestart()
+		return
+	}
 	if workflow == nil {
-		names := []string{Deploy, Undeploy, Stop, Check, Discover}
+		names := []string{Deploy, Undeploy, Stop, Restart, Check, Discover}
 		for _, w := range t.Model.Workflows {
 			names = append(names, w.Name)
 		}

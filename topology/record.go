@@ -162,8 +162,8 @@ func (i *Instance) ownRecord(s statuses) *state.Instance {
 	}
 	if i.shadow != nil {
 		record.Local, record.State = "", ""
-	} else if s != nil && s.of(i) != i.Local {
-		record.Effective = s.of(i)
+	} else if s != nil && s.reported(i) != i.Local {
+		record.Effective = s.reported(i)
 	}
 	return record
 }

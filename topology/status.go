@@ -91,6 +91,9 @@ func (i *Instance) Dependents() []*Instance {
 	if outer := i.root.outer; outer != nil && outer.shadow == i {
 		deps = append(deps, outer)
 	}
+	if parent := i.GroupParent(); parent != nil && parent.IsCollection() {
+		deps = append(deps, parent)
+	}
 	return append(deps, i.children...)
 }
 
@@ -119,6 +122,9 @@ func (s statuses) of(i *Instance) state.Status {
 	}
 	s[i] = own // ends a cycle
 	s[i] = worse(own, s.ofDependencies(i))
+	if i.IsCollection() {
+		s[i] = worse(s[i], s.byQuorum(i))
+	}
 	return s[i]
 }
 

@@ -109,8 +109,8 @@ func (r *registry) impliedArtifact(word value.Value, in *scope) value.Value {
 // isFileless reports whether a name is that of an artifact type that needs no file.
 func (r *registry) isFileless(typeName layer) bool {
 	name := text(typeName.raw)
-	if isCloudsoftName(name) {
-		return name != PlaybookArtifact
+	if strings.HasPrefix(name, "brooklyn.tosca.artifacts.") {
+		return true
 	}
 	d := typeName.scope.get(ArtifactKind, name)
 	return d != nil && r.link(d, ArtifactKind).layers.at("metadata").get("fileless").Truthy()
@@ -162,5 +162,3 @@ func (r *registry) refuseProvisioning(n *Node, e value.Entry) (refused bool) {
 	}
 	return refused
 }
-
-const requiredPorts = "required.ports"

@@ -17,7 +17,7 @@ var (
 )
 
 func (r *registry) addGroups(t *Topology, source layer) {
-	written := r.field(source.raw, "groups", value.KindMap, theTopology)
+	written := r.groupsIn(source.raw)
 	for _, e := range written.Map().Entries() {
 		if template, ok := r.strictTemplate(groupForm, e.Key, layer{e.Value, source.scope}); ok {
 			t.Groups = append(t.Groups, &Group{Template: template})
@@ -31,6 +31,18 @@ func (r *registry) addGroups(t *Topology, source layer) {
 		names := namesOf(cycle, func(g *Group) string { return g.Name })
 		r.errorf(cycle[0].Pos, "", "group %q is a member of itself: %s", names[0], asCycle(names))
 	}
+}
+
+// groupsIn returns a topology's groups as a map. Cloudsoft also writes them as a list.
+func (r *registry) groupsIn(topology value.Value) value.Value {
+	if topology.Get("groups").Kind() != value.KindList {
+		return r.field(topology, "groups", value.KindMap, theTopology)
+	}
+	groups := value.NewMap(0)
+	for _, e := range r.namedItems(topology, "groups", theTopology) {
+		groups.SetKey(e.Key, e.Value)
+	}
+	return groups.Value()
 }
 
 func (r *registry) addPolicies(t *Topology, source layer) {

@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
@@ -98,7 +99,9 @@ func (r *registry) checkSharedParts(raw value.Value, of subject) {
 	dependencies := r.field(implementation, "dependencies", value.KindList, of)
 	for _, artifact := range append(oneOrMany(implementation.Get("primary")), dependencies.Items()...) {
 		typeName := layer{artifact.Get("type"), r.top}
-		if !r.refuseUnsupported(typeName.raw, of) && artifact.Kind() == value.KindMap && !artifact.Map().Has("file") && !r.isFileless(typeName) {
+		if strings.HasPrefix(text(typeName.raw), winRMArtifact) {
+			r.refuseUnsupported(typeName.raw, of)
+		} else if artifact.Kind() == value.KindMap && !artifact.Map().Has("file") && !r.isFileless(typeName) {
 			r.errorf(artifact.Pos(), "", `an artifact in %s has no "file"`, of)
 		}
 	}

@@ -74,6 +74,11 @@ type Node struct {
 	// directive "conditional" is not deployed if it has any.
 	Unmet []string
 
+	// Parent and Children are as Cloudsoft's Parent groups say.
+	Parent   *Node
+	Children []*Node
+
+	behavior *Behavior
 	scope    *scope
 	declared bool // by spec.instances, so never deployed
 }

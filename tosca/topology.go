@@ -32,6 +32,7 @@ func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topo
 		}
 	}
 	b.addNodes(t, source)
+	b.addDefaultHosts(t)
 	if outer != nil && outer.Type.topology != nil {
 		b.addWholeRoot(t, source)
 	} else {
@@ -46,6 +47,8 @@ func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topo
 	matcher.match(t.Nodes)
 	b.model.Inferences = append(b.model.Inferences, matcher.inferences...)
 	matcher.checkCycles()
+	matcher.mergeHostCapabilities()
+	matcher.addBehaviors()
 	for _, n := range t.Nodes {
 		switch {
 		case n.Type.topology != nil && n != t.Root:
@@ -82,6 +85,9 @@ func (b *builder) addNodes(t *Topology, source layer) {
 }
 
 func (b *builder) addNode(t *Topology, key value.Value, source layer) {
+	if b.isLocation(key.Text()) {
+		return
+	}
 	if t.Outer == nil {
 		source.raw = b.changes.apply(key.Text(), source.raw)
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,30 +49,32 @@ func findDownload(t *configurator.Task, artifact *topology.Instance, file value.
 	if scheme, _, isURL := strings.Cut(file.Text(), "://"); isURL && scheme != "classpath" {
 		return nil, diag.Errorf(pos, "a file can be fetched over http and https, but not from %q", file)
 	}
-	repository, err := t.Evaluate(t.Target.Topology().Manifest.Repository(artifact.Artifact.Repository, pos), nil)
-	if err != nil {
-		return nil, err
-	}
+	repository := t.Target.Topology().Manifest.Repository(artifact.Artifact.Repository, pos)
 	base := repository
 	if repository.Kind() == value.KindMap {
 		base = repository.Get("url")
 	}
+	base, err := t.Evaluate(base, nil)
 	isHTTP := httpAddress.MatchString(base.Text()) || base.IsUnknown()
-	if !isHTTP || gitAddress.MatchString(base.Text()) || repository.Get("revision").Truthy() {
-		return nil, nil
+	if err != nil || !isHTTP || gitAddress.MatchString(base.Text()) || repository.Get("revision").Truthy() {
+		return nil, err
 	}
 	t.CoverValue("repository "+artifact.Artifact.Repository, base)
-	token := repository.Get("credential", "token").AsSensitive()
+	join := func(base, file string) string { return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(file, "/") }
+	d := &download{address: join(base.Text(), file.Text()), shown: userInfo.ReplaceAllString(join(base.String(), file.String()), "//")}
+	return d, d.useCredential(t, repository.Get("credential"))
+}
+
+// useCredential evaluates the parts by themselves, since a map with only "token"
+// would pass for a call of that function.
+func (d *download) useCredential(t *configurator.Task, raw value.Value) error {
+	user, userErr := t.Evaluate(raw.Get("user"), nil)
+	token, tokenErr := t.Evaluate(raw.Get("token"), nil)
 	if onSecret := t.Target.Topology().OnSecret; onSecret != nil {
-		t.Inspect(func() { onSecret(token) })
+		t.Inspect(func() { onSecret(token.AsSensitive()) })
 	}
-	join := func(base, file string) string {
-		return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(file, "/")
-	}
-	return &download{
-		address: join(base.Text(), file.Text()), shown: userInfo.ReplaceAllString(join(base.String(), file.String()), "//"),
-		user: textOf(repository.Get("credential", "user")), token: textOf(token),
-	}, nil
+	d.user, d.token = textOf(user), textOf(token)
+	return cmp.Or(userErr, tokenErr)
 }
 
 func (d *download) baseName() string {

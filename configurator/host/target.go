@@ -103,7 +103,7 @@ func startingNode(t *configurator.Task, s step) (*topology.Instance, error) {
 // machineUnder returns the nearest of a node and its hosts that is a Compute or
 // has an SSH endpoint. Either result may be nil.
 func machineUnder(node *topology.Instance) (machine, endpoint *topology.Instance) {
-	for seen := map[*topology.Instance]bool{}; node != nil && !seen[node]; node = hostOf(node) {
+	for seen := map[*topology.Instance]bool{}; node != nil && node.Kind == topology.Node && !seen[node]; node = hostOf(node) {
 		seen[node] = true
 		for _, capability := range node.Capabilities() {
 			if capability.Is(endpointType) {
@@ -125,6 +125,11 @@ func hostOf(node *topology.Instance) *topology.Instance {
 	for _, rel := range node.Requirements {
 		if rel.Target != nil && (rel.Name == "host" || rel.Is("tosca.relationships.HostedOn")) {
 			return rel.Target
+		}
+	}
+	for outer := node.Node.Topology.Outer; outer != nil && node.Host() == nil; outer = outer.Topology.Outer {
+		if hosts := node.Topology().InstancesOf(outer.Host); len(hosts) > 0 {
+			return hosts[0]
 		}
 	}
 	return node.Host()

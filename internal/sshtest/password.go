@@ -61,7 +61,7 @@ func passOn(client *ssh.Client, account string, channel ssh.Channel, requests <-
 	for request := range requests {
 		var exec struct{ Line string }
 		isCommand := request.Type == "exec" && ssh.Unmarshal(request.Payload, &exec) == nil
-		if _ = request.Reply(isCommand, nil); !isCommand {
+		if _ = request.Reply(isCommand || request.Type == "pty-req", nil); !isCommand {
 			continue
 		}
 		session, err := client.NewSession()

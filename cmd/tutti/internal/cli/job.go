@@ -26,6 +26,7 @@ func (a *app) jobCommands() []*cobra.Command {
 		{plan.Deploy, "Bring an ensemble's instances in line with its spec"},
 		{plan.Undeploy, "Delete the instances that an ensemble created"},
 		{plan.Stop, "Stop an ensemble's instances"},
+		{plan.Restart, "Stop an ensemble's instances, and start them again"},
 		{plan.Check, "Ask each instance how it is, and record that"},
 		{plan.Discover, "Look up what exists, and record its attributes"},
 	} {

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+type graphFlags struct {
+	loadFlags
+	format  string
+	tasks   bool
+	options plan.Options
+}
+
+func (a *app) ensembleGraphCommand() *cobra.Command {
+	var f graphFlags
+	cmd := &cobra.Command{
+		Use:   "graph [ENSEMBLE]",
+		Short: "Draw what waits for what, as Mermaid or DOT",
+		Long: `Draw an ensemble's nodes. An arrow leads to a node that is required, and a
+dashed one to a node whose attributes an operation reads.`,
+		Example: `  tutti graph --format dot | dot -Tsvg > graph.svg
+  tutti graph --tasks --workflow undeploy`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.tasks = f.tasks || cmd.Flags().Changed("workflow")
+			return a.graph(cmd.Context(), args, &f)
+		},
+	}
+	flags := cmd.Flags()
+	f.add(flags)
+	choiceVar(flags, &f.format, "format", "the language to draw in", "mermaid", "dot")
+	flags.BoolVar(&f.tasks, "tasks", false, "draw the tasks that a job would run now, instead of the nodes")
+	flags.StringVar(&f.options.Workflow, "workflow", plan.Deploy, "draw the tasks of the workflow `NAME`")
+	flags.BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret")
+	return cmd
+}
+
+func (a *app) graph(ctx context.Context, args []string, f *graphFlags) error {
+	s, err := a.open(ctx, args, &f.loadFlags)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ensemble, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	var g plan.Graph
+	if f.tasks {
+		p, err := ensemble.Plan(ctx, f.options, engine.Context{})
+		if err != nil {
+			return err
+		}
+		g = p.Graph()
+	} else if g, err = ensemble.Graph(ctx); err != nil {
+		return err
+	}
+	if f.format == "dot" {
+		writeDOT(a.Out, g)
+	} else {
+		writeMermaid(a.Out, g)
+	}
+	return nil
+}
+
+func writeMermaid(w io.Writer, g plan.Graph) {
+	fmt.Fprintln(w, "flowchart TD")
+	for n, v := range g.Vertices {
+		fmt.Fprintf(w, "  n%d[\"%s<br>%s\"]\n", n, mermaidText(v.Name), mermaidText(v.Detail))
+	}
+	for _, e := range g.Edges {
+		arrow := "-->"
+		if e.Reads {
+			arrow = "-.->"
+		}
+		if e.Label != "" {
+			arrow += `|"` + mermaidText(e.Label) + `"|`
+		}
+		fmt.Fprintf(w, "  n%d %s n%d\n", e.From, arrow, e.To)
+	}
+}
+
+var meansMoreToMermaid = regexp.MustCompile(`[^\pL\pN _,.:-]`)
+
+func mermaidText(text string) string {
+	return meansMoreToMermaid.ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprintf("#%d;", []rune(s)[0]) })
+}
+
+func writeDOT(w io.Writer, g plan.Graph) {
+	fmt.Fprintln(w, "digraph {\n  node [shape=box]")
+	for n, v := range g.Vertices {
+		fmt.Fprintf(w, "  n%d [label=\"%s\\n%s\"]\n", n, dotText(v.Name), dotText(v.Detail))
+	}
+	for _, e := range g.Edges {
+		fmt.Fprintf(w, "  n%d -> n%d", e.From, e.To)
+		switch {
+		case e.Reads:
+			fmt.Fprintf(w, ` [label="%s", style=dashed]`, dotText(e.Label))
+		case e.Label != "":
+			fmt.Fprintf(w, ` [label="%s"]`, dotText(e.Label))
+		}
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintln(w, "}")
+}
+
+var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "&", "&amp;")
+
+func dotText(text string) string { return dotEscapes.Replace(printable(text)) }

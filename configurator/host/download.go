@@ -60,7 +60,9 @@ func findDownload(t *configurator.Task, artifact *topology.Instance, file value.
 		return nil, err
 	}
 	t.CoverValue("repository "+artifact.Artifact.Repository, base)
-	join := func(base, file string) string { return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(file, "/") }
+	join := func(base, file string) string {
+		return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(file, "/")
+	}
 	d := &download{address: join(base.Text(), file.Text()), shown: userInfo.ReplaceAllString(join(base.String(), file.String()), "//")}
 	return d, d.useCredential(t, repository.Get("credential"))
 }

@@ -78,7 +78,8 @@ func (h *history) changes(ctx context.Context, s scope) ([]change, error) {
 			if c.pr, err = h.pullOf(ctx, commits[:i+1]); err != nil {
 				return nil, fmt.Errorf("find the pull request of %.7s: %w", commit.ID, err)
 			}
-			if c.pr != nil && c.pr.MergeCommit != "" {
+			// GitLab names the head until it knows of the merge commit.
+			if c.pr != nil && c.pr.MergeCommit != "" && !slices.Contains(commit.Parents, c.pr.MergeCommit) {
 				c.commit = c.pr.MergeCommit
 			}
 			if !slices.ContainsFunc(changes, func(other change) bool { return other.commit == c.commit }) {
@@ -195,10 +196,15 @@ func (h *history) guess(ctx context.Context, commit git.Commit) (merged *forge.P
 	if err != nil {
 		return nil, false, err
 	}
-	for _, pr := range recent {
-		if pr.MergeCommit == commit.ID || pr.MergeCommit == "" && h.brought(ctx, pr, commit) {
-			return &pr, false, nil
-		}
+	made := slices.IndexFunc(recent, func(pr forge.PullRequest) bool { return pr.MergeCommit == commit.ID })
+	if made < 0 {
+		// The commit that the forge names may be none yet, the head, or the last of a rebase.
+		made = slices.IndexFunc(recent, func(pr forge.PullRequest) bool {
+			return !h.mirror.contains(ctx, commit.Parents[0], pr.MergeCommit) && h.brought(ctx, pr, commit)
+		})
+	}
+	if made >= 0 {
+		return &recent[made], false, nil
 	}
 	return nil, slices.ContainsFunc(open, func(pr forge.PullRequest) bool { return pr.Base == h.branch && h.brought(ctx, pr, commit) }), nil
 }

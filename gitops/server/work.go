@@ -68,6 +68,9 @@ func (s *server) visit(ctx context.Context, t task, lane string, log *slog.Logge
 	}
 	mirror, release, err := s.mirrors.Use(ctx, t.Qualified())
 	if err != nil {
+		if t.Event != nil {
+			gitops.Abandon(ctx, s.forges.hosts[t.Forge].Repo(t.Path), *t.Event, err)
+		}
 		return err
 	}
 	defer release()

@@ -154,7 +154,7 @@ func (r Remote) connect(ctx context.Context, git command) (command, string, erro
 // lastingTrouble matches what git says when a remote is not there or not for
 // us, or when the disk is full.
 var lastingTrouble = regexp.MustCompile(`(?i)not found|not appear to be a git repository|could not read username|` +
-	`permission.* denied|invalid refspec|certificate|no space left|quota exceeded|file too large`)
+	`permission.* denied|invalid refspec|certificate|no space left|quota exceeded|file too large|died of signal 25`)
 
 // IsTransient reports whether a fetch or a listing that failed with err is worth
 // repeating. If its credentials were refused, err is ErrDenied as well.

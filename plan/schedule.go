@@ -186,10 +186,27 @@ func (s *Schedule) warn() {
 	for _, id := range s.interrupted() {
 		s.Notes.Add(diag.Warnf(at, "%s of %q was interrupted, and may or may not have taken effect", id.Operation, id.Instance))
 	}
+	s.warnOfArtifacts()
 	wasDeployed := func(n *topology.Instance) bool { return n.LastConfigChange != "" }
 	if s.options.workflow() == Deploy && s.in.Log.Empty() && slices.ContainsFunc(t.Nodes(), wasDeployed) {
 		s.Notes.Add(diag.Warnf(at, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
 			WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
+	}
+}
+
+// warnOfArtifacts names the artifacts that Unfurl would install before a step.
+func (s *Schedule) warnOfArtifacts() {
+	warned := map[diag.Pos]bool{}
+	for op := range s.Renderings() {
+		artifacts, _ := op.Dependencies() // one that is not found has nothing to install
+		for _, a := range append(artifacts, op.Artifact) {
+			if a == nil || a.Computed() || warned[a.Template.Pos] {
+				continue
+			}
+			warned[a.Template.Pos] = true
+			s.Notes.Add(diag.Warnf(a.Template.Pos, "artifact %q has operations that install it, and they are not run", a.Name).
+				WithHint("install it beforehand, or move the operations to a node that this one requires"))
+		}
 	}
 }
 

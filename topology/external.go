@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/value"
 )
 
 // instance returns what the external stands for: a node, or else the root.
@@ -14,6 +15,22 @@ func (e External) instance() *Instance {
 		return e.Topology.Root
 	}
 	return e.Topology.Find(e.Instance)
+}
+
+// apply checks a member against the external's schema, which may give it a default.
+func (e *External) apply(name string, v value.Value, found bool) (value.Value, bool, error) {
+	if !found {
+		v, found = e.Schema.Get(name).Map().Get("default")
+		return v, found, nil
+	}
+	return v, true, e.Check(name, v)
+}
+
+func (t *Topology) externalNamed(name string) *External {
+	if n := slices.IndexFunc(t.Externals, func(e External) bool { return e.Name == name }); n >= 0 {
+		return &t.Externals[n]
+	}
+	return nil
 }
 
 // findExternal resolves "NAME" or "NAME:instance".

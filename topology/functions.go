@@ -301,7 +301,7 @@ func (in invocation) findConnection() (value.Value, error) {
 func (in invocation) external() (value.Value, error) {
 	t := in.self.topology
 	if found := t.findExternal(in.arg.Text()); found != nil {
-		return in.reader.Object(found), nil
+		return value.FromObject(view{reader: in.reader, instance: found, external: t.externalNamed(in.arg.Text())}), nil
 	}
 	var names []string
 	for _, e := range t.Externals {

@@ -13,6 +13,8 @@ type view struct {
 	instance *Instance
 	// level counts the uses of .super that led to the default being evaluated.
 	level int
+	// external is set if the function "external" led here, whose schema then applies.
+	external *External
 }
 
 // Attr implements value.Object.
@@ -30,6 +32,9 @@ func (v view) Attr(name string) (value.Value, bool, error) {
 	found, ok, err := v.reader.Get(i, name)
 	if !ok && (name == "tosca_id" || name == "tosca_name" || name == "state" || name == "name" && i.Kind == Artifact) {
 		return v.special(name)
+	}
+	if v.external != nil && err == nil {
+		return v.external.apply(name, found, ok)
 	}
 	return found, ok, err
 }

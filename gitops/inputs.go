@@ -145,9 +145,16 @@ func splitEnsembleFile(name string, data []byte) ensembleFile {
 	}
 	written, recorded := sha256.New(), sha256.New()
 	for key, v := range root.Map().All() {
-		if slices.Contains(stateKeys, key) {
+		switch {
+		case slices.Contains(stateKeys, key):
 			hashValue(recorded, key, v)
-		} else {
+		case key == "spec" && v.Map().Has("discovered"): // jobs write the templates of instances that they add
+			hashValue(recorded, key, v.Get("discovered"))
+			rest := v.Map().Clone()
+			if rest.Delete("discovered"); rest.Len() > 0 {
+				hashValue(written, key, rest.Value())
+			}
+		default:
 			hashValue(written, key, v)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
+const keySpec, keyDiscovered = "spec", "discovered"
+
 // withNamedTemplates returns a copy of t whose nodes only name their templates,
 // and the edits that put those of added nodes under spec.discovered, where
 // Unfurl looks for them. Prefix names the node that t substitutes, as in "db:".
@@ -16,7 +18,7 @@ func (t *Topology) withNamedTemplates(prefix string) (*Topology, []yamldoc.Edit)
 		for n, original := range nodes {
 			node := *original
 			if !node.InlineTemplate.IsNull() {
-				edits = append(edits, yamldoc.Edit{Path: []string{"spec", "discovered", prefix + node.Name}, Value: node.InlineTemplate})
+				edits = append(edits, yamldoc.Edit{Path: []string{keySpec, keyDiscovered, prefix + node.Name}, Value: node.InlineTemplate})
 				node.Template, node.InlineTemplate = node.Name, value.Null
 			}
 			if node.Substitution != nil {

@@ -45,9 +45,10 @@ func (e *ConflictError) Error() string {
 //
 // The status is merged three ways, instance by instance and key by key. The
 // logs are united, the later lastJob wins, and where both sides changed an
-// entry of the lock, theirs wins. The rest of the ensemble's file is theirs,
-// byte for byte. A job that theirs has recorded already changes nothing. A true
-// conflict gives a [*ConflictError].
+// entry of the lock, theirs wins. But for the templates that the job added to
+// spec.discovered, the rest of the ensemble's file is theirs, byte for byte.
+// A job that theirs has recorded already changes nothing. A true conflict gives a
+// [*ConflictError].
 func Merge(base fs.FS, ours []File, theirs fs.FS, ensemble string) ([]File, error) {
 	m, err := newMerge(base, ours, theirs, ensemble)
 	if err != nil || m.landed() {
@@ -137,11 +138,28 @@ func (m *merge) file(baseFiles fs.FS, ours File, theirFiles fs.FS) ([]File, erro
 }
 
 func (m *merge) edits() []yamldoc.Edit {
-	var edits []yamldoc.Edit
+	edits := m.discovered()
 	for _, key := range []string{keyLock, keyStatus, keyChanges, keyJobsLog, keyLastJob} {
 		base, ours, theirs := side(m.base, key), side(m.ours, key), side(m.theirs.doc.Root, key)
 		if ours.present && !ours.same(base) {
 			edits = append(edits, set(key, m.section(key, base, ours, theirs)))
+		}
+	}
+	return edits
+}
+
+// discovered carries over the templates of the instances that the job added.
+func (m *merge) discovered() []yamldoc.Edit {
+	var edits []yamldoc.Edit
+	templates := func(root value.Value) value.Value { return root.Get(keySpec, keyDiscovered) }
+	for name, template := range templates(m.ours).Map().All() {
+		base, ours, theirs := side(templates(m.base), name), version{template, true}, side(templates(m.theirs.doc.Root), name)
+		switch {
+		case ours.same(base) || ours.same(theirs):
+		case theirs.same(base):
+			edits = append(edits, yamldoc.Edit{Path: []string{keySpec, keyDiscovered, name}, Value: template})
+		default:
+			m.conflicts = append(m.conflicts, Conflict{File: m.ensemble, Instance: name, Key: "template"})
 		}
 	}
 	return edits

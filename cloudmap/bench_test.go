@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,10 +19,7 @@ const benchRepositories = 500
 // BenchmarkRefresh has the built command import an organisation of blueprints,
 // and then import it again unchanged. Memory is that process's peak.
 func BenchmarkRefresh(b *testing.B) {
-	tutti := filepath.Join(b.TempDir(), "tutti")
-	if out, err := exec.Command("go", "build", "-o", tutti, testenv.Root(b)+"/cmd/tutti").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	tutti := testenv.Build(b, "tutti", b.TempDir())
 	for _, kind := range []forge.Kind{forge.Gitea, forge.GitHub} {
 		b.Run(string(kind), func(b *testing.B) { benchRefresh(b, tutti, forgetest.New(b, forgetest.Options{Kind: kind})) })
 	}

@@ -14,10 +14,7 @@ import (
 func TestCases(t *testing.T) {
 	testenv.Program(t, "git")
 	bin := t.TempDir()
-	tutti := filepath.Join(bin, "tutti")
-	if out, err := exec.Command("go", "build", "-o", tutti, "../cmd/tutti").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
+	tutti := testenv.Build(t, "tutti", bin)
 	// The cases ask for Terraform by name; OpenTofu does as well.
 	if tofu, err := exec.LookPath("tofu"); err == nil {
 		if err := os.Symlink(tofu, filepath.Join(bin, "terraform")); err != nil {

@@ -8,8 +8,6 @@ package harness
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +21,10 @@ import (
 
 var (
 	binDir string
-	builds sync.Map // from a program's name to a func() error that builds it once
+	builds = struct {
+		sync.Mutex
+		paths map[string]string
+	}{paths: map[string]string{}}
 )
 
 // Main is the TestMain of a package that uses the harness.
@@ -40,19 +41,12 @@ func Main(m *testing.M) {
 // Program builds one of the programs in cmd, once, and returns its path.
 func Program(t testing.TB, name string) string {
 	t.Helper()
-	path, root := filepath.Join(binDir, name), testenv.Root(t)
-	build, _ := builds.LoadOrStore(name, sync.OnceValue(func() error {
-		cmd := exec.Command("go", "build", "-o", path, "./cmd/"+name)
-		cmd.Dir = root
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", name, err, out)
-		}
-		return nil
-	}))
-	if err := build.(func() error)(); err != nil {
-		t.Fatal(err)
+	builds.Lock()
+	defer builds.Unlock()
+	if builds.paths[name] == "" {
+		builds.paths[name] = testenv.Build(t, name, binDir)
 	}
-	return path
+	return builds.paths[name]
 }
 
 // Frontend is the action or the bot. Each method makes sure that it has heard

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/diag"
 )
@@ -63,7 +64,9 @@ type Event struct {
 	Previous string `json:"previous,omitempty"`
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@/ -]{0,99}$`)
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@/ -]*$`)
+
+const maxNameLength = 100
 
 // Validate names every mistake in c.
 func (c Config) Validate() error {
@@ -72,7 +75,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf(`"type" is required: one of %s`, strings.Join(Types(), ", "))
 	case c.Name == "":
 		return errors.New(`"name" is required`)
-	case !validName.MatchString(c.Name):
+	case !validName.MatchString(c.Name) || utf8.RuneCountInString(c.Name) > maxNameLength:
 		return errors.New(`"name" must be up to 100 letters, digits, spaces and _ . @ / -, and start with a letter or a digit`)
 	}
 	return new(Set).add(c)

@@ -1,7 +1,9 @@
 package testenv
 
 import (
+	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,8 @@ import (
 )
 
 // Build builds one of the programs in cmd into a folder, and returns its path.
+// Tests start these thousands of times, so they get the race detector only if
+// TUTTI_TEST_RACE is set.
 func Build(t testing.TB, name, dir string) string {
 	t.Helper()
 	root, program := Root(t), filepath.Join(dir, name)
@@ -22,7 +26,7 @@ func Build(t testing.TB, name, dir string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("go", "build", "-o", program, "./cmd/"+name)
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", os.Getenv("TUTTI_TEST_RACE") != ""), "-o", program, "./cmd/"+name)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build %s: %v\n%s", name, err, out)

@@ -19,6 +19,7 @@ import (
 // counts as found if nothing else is.
 func (s *Scope) search(written, subfolder string, bases ...string) (place string, found bool, err error) {
 	for _, base := range bases {
+		unseenEarlier := found
 		direct, err := s.world.locate(base, written)
 		if err != nil {
 			return "", false, err
@@ -33,7 +34,9 @@ func (s *Scope) search(written, subfolder string, bases ...string) (place string
 			case err == nil:
 				return candidate, true, nil
 			case errors.Is(err, errUnseen):
-				place, found = candidate, true
+				if !unseenEarlier {
+					place, found = candidate, true
+				}
 			case candidate == direct && !errors.Is(err, fs.ErrNotExist):
 				return "", false, fileError("read", candidate, err)
 			}

@@ -87,19 +87,20 @@ func (f *Fence) FS() fs.FS {
 	return readable{f}
 }
 
-type readable struct{ *Fence }
+// readable does not embed its Fence, whose ReadFile would make it an fs.ReadFileFS.
+type readable struct{ fence *Fence }
 
 // Open asks again once the file is open, as an operation may be changing links.
 func (r readable) Open(name string) (fs.File, error) {
 	refusal := &fs.PathError{Op: "open", Path: name, Err: ErrOutside}
-	if !fs.ValidPath(name) || !r.mayRead(Resolve("/"+name)) {
+	if !fs.ValidPath(name) || !r.fence.mayRead(Resolve("/"+name)) {
 		return nil, refusal
 	}
 	file, err := os.OpenFile("/"+name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
-	if !r.mayRead(pathOf(file)) {
+	if !r.fence.mayRead(pathOf(file)) {
 		file.Close()
 		return nil, refusal
 	}

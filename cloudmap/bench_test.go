@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -35,12 +36,16 @@ topology_template:
 	}
 	c, _ := newCheckout(b, emptyMap)
 	scratch := b.TempDir()
+	// Linux counts the memory of a large parent, such as this one, into its child's peak.
+	gnuTime, usage := testenv.Program(b, "time"), filepath.Join(b.TempDir(), "usage")
 	run := func() (out string, took time.Duration, peakMB float64) {
-		cmd := exec.Command(tutti, "cloudmap", c.Dir(), "--import", f.URL+"/"+f.Owner, "--visibility", "any")
+		cmd := exec.Command(gnuTime, "-f", "%M", "-o", usage, tutti, "cloudmap", c.Dir(), "--import", f.URL+"/"+f.Owner, "--visibility", "any")
 		cmd.Dir, cmd.Env = b.TempDir(), append(os.Environ(), "UNFURL_HOME=", "TMPDIR="+scratch, "TUTTI_"+strings.ToUpper(string(f.Kind))+"_TOKEN="+f.Token)
 		began := time.Now()
 		out = string(must(cmd.CombinedOutput())(b))
-		return out, time.Since(began), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		took = time.Since(began)
+		kibibytes := must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(usage))(b))), 64))(b)
+		return out, took, kibibytes / 1024
 	}
 	out, first, _ := run()
 	equal(b, "entries", strings.Count(out, "add "), benchRepositories)

@@ -18,6 +18,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 )
 
@@ -98,7 +99,8 @@ func (w *world) round() {
 func (w *world) merge(ensemble string) {
 	files := forgetest.Files{}
 	if w.spec[ensemble] == nil {
-		w.spec[ensemble], files[ensemble+"/ensemble.yaml"] = versions{}, ensembleFile
+		file := ensemble + "/ensemble.yaml"
+		w.spec[ensemble], files[file] = versions{}, gitopstest.Ensemble(ensemble)[file]
 	}
 	for _, i := range w.random.Perm(len(nodes))[:2+w.random.IntN(len(nodes)-1)] {
 		w.spec[ensemble][nodes[i]]++

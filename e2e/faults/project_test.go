@@ -46,17 +46,6 @@ node_types:
                   run: "{{ stdout | trim }}"
 `
 
-const ensembleFile = `apiVersion: unfurl/v1.0.0
-kind: Ensemble
-spec:
-  service_template:
-    imports:
-      - file: ../types.yaml
-    topology_template:
-      node_templates:
-        +include: nodes.yaml
-`
-
 // versions are those of an ensemble's nodes.
 type versions map[string]int
 

@@ -10,12 +10,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

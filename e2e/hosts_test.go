@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
 	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/harness"
 	"github.com/tutti-ops/tutti/internal/sshtest"
 	"github.com/tutti-ops/tutti/internal/testenv"
 )

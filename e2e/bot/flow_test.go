@@ -12,13 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/report"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -57,7 +56,15 @@ func merge(s *harness.Scene, bot *harness.Bot, branch string, files forgetest.Fi
 	return number, commit
 }
 
-func runsOf(bot *harness.Replica) (runs []store.Run) {
+// apiRun is what these tests read of a run in the JSON API.
+type apiRun struct {
+	ID      string
+	Outcome report.Outcome
+	Configs []string
+	People  struct{ Proposed, Merged, Released []string }
+}
+
+func runsOf(bot *harness.Replica) (runs []apiRun) {
 	bot.Get("/api/v1/runs", &runs)
 	return runs
 }
@@ -158,7 +165,7 @@ func TestStoppedInMidTask(t *testing.T) {
 			s.ExpectComments(number, report.KindDeploy, 1, "interrupted")
 			s.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
 			s.Forge.Eventually("no run to be left running", func() bool {
-				return !slices.ContainsFunc(runsOf(bot.Replica), func(r store.Run) bool { return r.Outcome == store.Running })
+				return !slices.ContainsFunc(runsOf(bot.Replica), func(r apiRun) bool { return r.Outcome == "running" })
 			})
 
 			resume(s)

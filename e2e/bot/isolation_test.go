@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/report"
-	"github.com/tutti-ops/tutti/gitops/server/sandbox"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
+	"github.com/tutti-ops/tutti/internal/sandbox"
 )
 
 func TestAJobGetsOnlyWhatItIsGranted(t *testing.T) {

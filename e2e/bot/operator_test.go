@@ -8,13 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/report"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 func TestConfigCommands(t *testing.T) {
@@ -47,14 +46,14 @@ func TestConfigCommands(t *testing.T) {
 func TestAnOperatorReleasesAndCancels(t *testing.T) {
 	s := newScene(t)
 	bot := harness.NewBot(s)
-	post := func(run store.Run, verb string) {
+	post := func(run apiRun, verb string) {
 		if status, text := bot.Call(http.MethodPost, "/api/v1/runs/"+run.ID+"/"+verb, ""); status != http.StatusAccepted {
 			t.Fatalf("%s: %d %s", verb, status, text)
 		}
 	}
 	pushed := s.Push("main", gitopstest.Ensemble("app", gitopstest.Node{Name: "web", Before: pause}))
 	bot.Push("main")
-	var held []store.Run
+	var held []apiRun
 	if bot.Get("/api/v1/held", &held); len(held) != 1 || len(s.Trace.Lines()) > 0 {
 		t.Fatalf("a direct push was not held: %+v", runsOf(bot.Replica))
 	}

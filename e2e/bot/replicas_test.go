@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/report"
-	"github.com/tutti-ops/tutti/gitops/server/pgtest"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
+	"github.com/tutti-ops/tutti/internal/pgtest"
 )
 
 var repositories = flag.Int("repositories", 4, "how many repositories the replicas share; each sends 20 webhooks")

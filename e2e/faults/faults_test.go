@@ -14,12 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 var (

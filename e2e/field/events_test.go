@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
 	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 // twiceAtOnce runs two jobs side by side.

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -8,10 +8,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/yamldoc"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
 )
 
 // onStart calls a function when a job starts.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
 )
 
 func checked(world, check string) files {

@@ -4,10 +4,10 @@ import (
 	"testing"
 
 	"github.com/tutti-ops/tutti/cloudmap"
-	"github.com/tutti-ops/tutti/e2e/harness"
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/internal/harness"
 )
 
 func mapOn(t *testing.T, repo *forgetest.Repo, branch string) *cloudmap.Map {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/tutti-ops/tutti/gitops/server/mirrors"
+	"github.com/tutti-ops/tutti/gitops/server/internal/mirrors"
 	"github.com/tutti-ops/tutti/internal/fence"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge/gitea"
 	"github.com/tutti-ops/tutti/gitops/forge/github"
 	"github.com/tutti-ops/tutti/gitops/forge/gitlab"
-	"github.com/tutti-ops/tutti/gitops/server/settings"
-	"github.com/tutti-ops/tutti/gitops/server/store"
-	"github.com/tutti-ops/tutti/gitops/server/webhook"
+	"github.com/tutti-ops/tutti/gitops/server/internal/settings"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/webhook"
 )
 
 // forges are those that the bot has credentials for, at most one of each kind.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/server/configs"
-	"github.com/tutti-ops/tutti/gitops/server/mirrors"
-	"github.com/tutti-ops/tutti/gitops/server/sandbox"
-	"github.com/tutti-ops/tutti/gitops/server/settings"
+	"github.com/tutti-ops/tutti/gitops/server/internal/mirrors"
+	"github.com/tutti-ops/tutti/gitops/server/internal/settings"
 	"github.com/tutti-ops/tutti/internal/fence"
+	"github.com/tutti-ops/tutti/internal/sandbox"
 )
 
 // Where platforms and people keep credentials; the second are in the bot's home.

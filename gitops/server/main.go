@@ -12,11 +12,13 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
-	"github.com/tutti-ops/tutti/gitops/server/sandbox"
-	"github.com/tutti-ops/tutti/gitops/server/settings"
+	"github.com/tutti-ops/tutti/gitops/server/internal/settings"
 	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/internal/sandbox"
 )
 
 // The exit statuses.
@@ -26,9 +28,13 @@ const (
 	exitUsage  = 2
 )
 
-// Main runs the bot until ctx ends, and returns the exit status. It takes over
-// the process: it hides it from others, and changes its environment.
+// Main runs the bot until ctx ends or a signal stops it, and returns the exit
+// status. It takes over the process: it hides it from others, changes its
+// environment, and starts it again to confine each operation. Call it first.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	sandbox.Enter()
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	s, err := settings.Read(args, os.Getenv, stdout)
 	if errors.Is(err, settings.ErrShown) {
 		return exitOK

@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tutti-ops/tutti/gitops"
-	"github.com/tutti-ops/tutti/gitops/server/mirrors"
-	"github.com/tutti-ops/tutti/gitops/server/queue"
+	"github.com/tutti-ops/tutti/gitops/server/internal/mirrors"
+	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
 )
 
 // metrics name no repository, since anyone may read them.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 // recordTimeout bounds a write to the history, which no job may wait long for.

@@ -12,12 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/server/mirrors"
-	"github.com/tutti-ops/tutti/gitops/server/queue"
-	"github.com/tutti-ops/tutti/gitops/server/settings"
-	"github.com/tutti-ops/tutti/gitops/server/store"
-	"github.com/tutti-ops/tutti/gitops/server/web"
-	"github.com/tutti-ops/tutti/gitops/server/webhook"
+	"github.com/tutti-ops/tutti/gitops/server/internal/mirrors"
+	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
+	"github.com/tutti-ops/tutti/gitops/server/internal/settings"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/web"
+	"github.com/tutti-ops/tutti/gitops/server/internal/webhook"
 	"github.com/tutti-ops/tutti/internal/version"
 )
 

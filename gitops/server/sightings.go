@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 // The pages read only the database, so what they show of git is copied there.

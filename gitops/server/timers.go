@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/server/queue"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/server/configs"
-	"github.com/tutti-ops/tutti/gitops/server/queue"
+	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
 )
 
 // How long a task waits for what is no fault of its own.

@@ -16,9 +16,9 @@ const module = "github.com/tutti-ops/tutti/"
 // that is its path or a folder above it, and imports only from that layer or
 // later ones.
 var order = []string{
-	"e2e", "bench", "conformance", "examples/configurator", "configurator/internal/trial",
+	"e2e", "bench", "internal/harness", "internal/gitopstest", "conformance", "examples/configurator", "configurator/internal/trial",
 	"cmd",
-	"gitops/ci", "gitops/server", "gitops/setup",
+	"gitops/ci", "gitops/server",
 	"gitops",
 	"gitops/ledger",
 	"gitops/report", "gitops/gate", "gitops/config",
@@ -32,7 +32,7 @@ var order = []string{
 	"eval", "jinja",
 	"internal/unfurllock",
 	"yamldoc", "vault", "value", "diag",
-	"internal/git", "internal/proc",
+	"internal/sandbox", "internal/git", "internal/proc",
 	"examples", "internal",
 }
 

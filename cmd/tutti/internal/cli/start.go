@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tutti-ops/tutti/project/scaffold"
+	"github.com/tutti-ops/tutti/cmd/tutti/internal/scaffold"
 	"github.com/tutti-ops/tutti/tosca"
 )
 

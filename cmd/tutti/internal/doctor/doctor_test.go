@@ -9,8 +9,8 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/gitops/gitopstest"
 	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
 )
 
 func TestMain(m *testing.M) { forgetest.Main(m) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 // ensemble is what git said of an ensemble, brought up to date by our own runs.

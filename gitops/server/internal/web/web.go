@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/github"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 //go:embed static templates

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tutti-ops/tutti/cmd/tutti/internal/scaffold"
 	"github.com/tutti-ops/tutti/internal/git/gittest"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/project"
-	"github.com/tutti-ops/tutti/project/scaffold"
 )
 
 type files = map[string]string

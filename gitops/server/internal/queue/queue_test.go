@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/server/pgtest"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
+	"github.com/tutti-ops/tutti/internal/pgtest"
 )
 
 // attempt is a task that is being worked, until the test sends its result.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 // writeTimeout bounds a write that must not end with its caller's context.

@@ -23,7 +23,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 // Task is one piece of work.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/report"
-	"github.com/tutti-ops/tutti/gitops/server/store"
+	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 	"github.com/tutti-ops/tutti/plan"
 )
 

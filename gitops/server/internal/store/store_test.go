@@ -15,7 +15,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/gitops/server/configs"
-	"github.com/tutti-ops/tutti/gitops/server/pgtest"
+	"github.com/tutti-ops/tutti/internal/pgtest"
 )
 
 func must[T any](v T, err error) T {

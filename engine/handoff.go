@@ -17,7 +17,6 @@ import (
 	"github.com/tutti-ops/tutti/engine/unfurlcli"
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/internal/proc"
-	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
@@ -25,7 +24,7 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-// This file plans and runs the ensembles that need Python, through Unfurl.
+// This file loads and plans the ensembles that need Python, through Unfurl.
 
 func (w *Workspace) handsOff(err error) bool {
 	return w.config.AllowPython && !w.config.Sealed && w.config.Dir != "" && NeedsPython(err)
@@ -102,6 +101,10 @@ func (e *Ensemble) planWithUnfurl(ctx context.Context, o plan.Options, c Context
 		return nil, err
 	}
 	p.Environment, p.SpecDigest, p.Python, p.Notes = e.Environment(), e.SpecDigest(), e.python, e.Notes()
+	p.Interrupted = e.CutOff()
+	for _, id := range p.Interrupted {
+		p.Notes.Add(diag.Warnf(diag.Pos{File: e.Path()}, "%s was interrupted, and may have run tasks that it did not record", id))
+	}
 	for n, task := range p.Tasks {
 		p.Tasks[n].Fingerprint = fmt.Sprintf("%x", sha256.Sum256([]byte(files+" "+task.String())))
 	}
@@ -142,43 +145,4 @@ func (e *Ensemble) isNoSource(name string) bool {
 	base := path.Base(name)
 	return strings.HasPrefix(base, ".") || slices.Contains([]string{"secrets", "local", "tosca_repositories"}, base) ||
 		name == e.Path() || path.Dir(name) == e.manifest.Dir && state.IsOutput(base)
-}
-
-func (e *Ensemble) runWithUnfurl(ctx context.Context, c RunConfig) (*job.Result, error) {
-	command, err := e.unfurl(c)
-	if err != nil {
-		return nil, err
-	}
-	if c.Allow != nil {
-		return nil, errors.New("the ensemble needs Python, and the unfurl command cannot be kept to some of its tasks")
-	}
-	if c.Approve != nil {
-		p, err := e.planWithUnfurl(ctx, c.Options, c.Context)
-		if err != nil {
-			return nil, err
-		}
-		if !c.Approve(p) {
-			return nil, ErrDeclined
-		}
-	}
-	if c.RequireVault && !c.SkipSave && e.manifest.Keyring.Empty() && e.keepsSecrets != nil {
-		return nil, needsVault(e.keepsSecrets)
-	}
-	if err := e.manifest.WriteSecrets(ctx); err != nil {
-		return nil, err
-	}
-	before, err := e.readOutputs()
-	if err != nil {
-		return nil, err
-	}
-	result, err := command.Run(ctx, c.Options, unfurlcli.JobOptions{SkipSave: c.SkipSave, StartTime: c.StartTime})
-	if err != nil {
-		return nil, err
-	}
-	for n, task := range result.Tasks {
-		if c.Observer != nil {
-			c.Observer(job.Event{Task: task, Done: n + 1, Total: len(result.Tasks)})
-		}
-	}
-	return result, errors.Join(e.collect(context.WithoutCancel(ctx), result, before), e.ignoreByProducts())
 }

@@ -250,6 +250,10 @@ func (a *application) status() *Topology {
 	if !a.leavesRecord() && (a.late || len(a.journal.Steps) == 0) {
 		return nil
 	}
+	if !slices.ContainsFunc(a.journal.Steps, func(s Step) bool { return len(s.Nodes) > 0 }) &&
+		!slices.ContainsFunc(a.interrupted, Start.hasNode) {
+		return nil
+	}
 	a.journal.replayInto(a.file.Status, a.interrupted, a.late)
 	return a.file.Status
 }

@@ -32,9 +32,12 @@ type Start struct {
 	// Target is the key of an instance, such as "::web".
 	Target    string `json:"target"`
 	Operation string `json:"operation"`
-	// Node is the target, or the node that it is a part of.
+	// Node is the target, or the node that it is a part of. It is zero for a
+	// task that may touch any node, which only the job's record then names.
 	Node Place `json:"node"`
 }
+
+func (s Start) hasNode() bool { return s.Node.Name != "" }
 
 // Place says where a node's record is, or would be.
 type Place struct {

@@ -31,7 +31,9 @@ func (j *Journal) replayInto(status *Topology, interrupted []Start, late bool) {
 		}
 	}
 	for _, start := range interrupted {
-		r.interrupt(start)
+		if start.hasNode() {
+			r.interrupt(start)
+		}
 	}
 }
 
@@ -118,8 +120,24 @@ func (j *Journal) cutShort(interrupted []Start) *Job {
 	for i, start := range interrupted {
 		tasks[i] = value.NewMap(2).Set("target", value.String(start.Target)).Set("operation", value.String(start.Operation)).Value()
 	}
-	job.Extra = job.Extra.Clone().Set("interrupted", value.List(tasks...))
+	job.Extra = job.Extra.Clone().Set(KeyInterrupted, value.List(tasks...))
 	return &job
+}
+
+// KeyInterrupted lists, in the record of a job that was cut short, the tasks
+// that may have started.
+const KeyInterrupted = "interrupted"
+
+// Interrupted returns the target and operation of each such task. j may be nil.
+func (j *Job) Interrupted() []Start {
+	if j == nil {
+		return nil
+	}
+	var tasks []Start
+	for _, task := range j.Extra.Value().Get(KeyInterrupted).Items() {
+		tasks = append(tasks, Start{Target: task.Get("target").Text(), Operation: task.Get("operation").Text()})
+	}
+	return tasks
 }
 
 func (c *Counts) add(t *Task) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/state"
 )
 
 var realUnfurl = flag.Bool("unfurl", false, "run the unfurl command on the PATH, not its recording")
@@ -154,6 +156,25 @@ func TestCancelledJobIsInterrupted(t *testing.T) {
 	c.must(err)
 	if last := result.Tasks[len(result.Tasks)-1]; !result.Failed() || last.Outcome != job.Interrupted {
 		t.Errorf("the job is %s, and ends with %+v", result.Status, last)
+	}
+	if !slices.ContainsFunc(result.Files, func(f state.File) bool { return f.Path == ensembleFile }) {
+		t.Errorf("the interruption is not among the files to commit: %v", result.Files)
+	}
+
+	c.environ = c.environ[:2]
+	c.edit("service.yaml", `"echo > $HANG; exec sleep 600"`, "echo up")
+	p, err := c.plan()
+	c.must(err)
+	if got := fmt.Sprint(p.Interrupted); got != "[unfurl deploy]" {
+		t.Errorf("the plan has %s as interrupted", got)
+	}
+	if _, err := c.load().Run(t.Context(), engine.RunConfig{Options: plan.Options{HoldInterrupted: true}}); err == nil {
+		t.Error("the job was repeated unasked")
+	}
+	result, err = c.load().Run(t.Context(), engine.RunConfig{})
+	c.must(err)
+	if cut := c.load().CutOff(); result.Failed() || len(cut) > 0 {
+		t.Errorf("the next job is %s, and leaves %v interrupted", result.Status, cut)
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 
 const summaryOpening = "{\n  \"job\": {"
 
+// exitKilled is how a shell or a container that wraps the command tells of SIGKILL.
+const exitKilled = 128 + 9
+
 // summary is what Unfurl prints after a job.
 type summary struct {
 	Job struct {
@@ -39,8 +42,8 @@ type JobOptions struct {
 	StartTime time.Time
 }
 
-// Run runs a job. A failure, or an end that ctx forces, is in the result; the
-// error says that Unfurl could not be started.
+// Run runs a job. A failure is in the result, where a job that was cut off ends
+// with an interrupted task. The error says that Unfurl could not be started.
 func (c Command) Run(ctx context.Context, o plan.Options, j JobOptions) (*job.Result, error) {
 	workflow := cmp.Or(o.Workflow, plan.Deploy)
 	if !slices.Contains([]string{plan.Deploy, plan.Undeploy, plan.Stop, plan.Check, plan.Discover, plan.Run}, workflow) {
@@ -70,6 +73,9 @@ func (c Command) Run(ctx context.Context, o plan.Options, j JobOptions) (*job.Re
 	case err != nil:
 		result.Status, result.Halted = state.Error, c.Masker.Mask(context.Cause(ctx).Error())
 		whole.Outcome, whole.Error = job.Interrupted, result.Halted
+		result.Counts.Unknown++
+	case out.exitCode < 0 || out.exitCode == exitKilled:
+		whole.Outcome, whole.Error = job.Interrupted, Program+" was killed"
 		result.Counts.Unknown++
 	case result.Failed() && !slices.ContainsFunc(result.Tasks, func(t job.TaskResult) bool { return t.Outcome == job.Failed }):
 		whole.Outcome, whole.Error = job.Failed, fmt.Sprintf("%s ended with exit status %d", Program, out.exitCode)

@@ -12,9 +12,6 @@ import (
 	"github.com/tutti-ops/tutti/plan"
 )
 
-// Configurator is what a plan says runs each task, since Unfurl's does not tell.
-const Configurator = "unfurl"
-
 const planOpening = "[\n  {\n"
 
 // entry is an instance, a workflow or an operation in Unfurl's plan.
@@ -97,7 +94,8 @@ func add(p *plan.Plan, node string, task plan.Task) {
 		at, p.Changes = len(p.Changes), append(p.Changes, plan.Change{Instance: node, Action: plan.Inspect, Conditional: true})
 	}
 	change := &p.Changes[at]
-	task.Configurator, task.Condition = Configurator, condition(task, change.Operations)
+	// Unfurl's plan does not tell which configurator runs a task.
+	task.Configurator, task.Condition = Program, condition(task, change.Operations)
 	task.Conditional = task.Condition != ""
 	if len(p.Tasks) > 0 {
 		task.After = []int{len(p.Tasks) - 1}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,9 +23,55 @@ const (
 
 // lockFile is the file whose existence stops Unfurl. While tutti holds it, it
 // is locked with flock too, which is how a dead tutti's is told from a live one's.
-type lockFile struct{ *os.File }
+type lockFile struct {
+	*os.File
+	// handedOver is set once it has been renamed to its standInName.
+	handedOver bool
+}
+
+// IsFileOf reports whether name is a file that locking an ensemble makes.
+func IsFileOf(ensemble, name string) bool {
+	return name == ensemble+fileSuffix || name == standInName(ensemble+fileSuffix)
+}
+
+// standInName is where the file waits while an unfurl command of ours has the lock.
+func standInName(name string) string {
+	return filepath.Join(filepath.Dir(name), ".tutti-"+filepath.Base(name))
+}
+
+// probeStandIn reports whether a tutti has died after handing over, and returns
+// an error if that one is alive.
+func probeStandIn(name string) (died bool, err error) {
+	file, err := os.Open(standInName(name))
+	if err != nil {
+		return false, nil
+	}
+	defer file.Close()
+	if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return false, fmt.Errorf("the ensemble is %w: tutti is running a job on it, through Unfurl", ErrLocked)
+	}
+	return true, nil
+}
 
 func takeFile(name string) (*lockFile, error) {
+	orphaned, err := probeStandIn(name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := openFile(name, orphaned)
+	if err != nil {
+		return nil, err
+	}
+	// The last holder may have handed over since we looked.
+	if _, err := probeStandIn(name); err != nil {
+		return nil, errors.Join(err, f.release())
+	}
+	_ = os.Remove(standInName(name)) // there seldom is one
+	return f, nil
+}
+
+// openFile takes the file. With orphaned, it takes one of an Unfurl that has ended, too.
+func openFile(name string, orphaned bool) (*lockFile, error) {
 	for {
 		file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o644)
 		created := err == nil
@@ -37,8 +84,8 @@ func takeFile(name string) (*lockFile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("locking the ensemble: %w", err)
 		}
-		f := &lockFile{file}
-		taken, err := f.claim(created)
+		f := &lockFile{File: file}
+		taken, err := f.claim(created, orphaned)
 		if taken {
 			return f, nil
 		}
@@ -51,7 +98,7 @@ func takeFile(name string) (*lockFile, error) {
 
 // claim makes an open file ours. It returns false and no error if the file was
 // removed meanwhile, or is still to be written.
-func (f *lockFile) claim(created bool) (bool, error) {
+func (f *lockFile) claim(created, orphaned bool) (bool, error) {
 	how := syscall.LOCK_EX | syscall.LOCK_NB
 	if created {
 		how = syscall.LOCK_EX // whoever has it is only looking
@@ -74,10 +121,21 @@ func (f *lockFile) claim(created bool) (bool, error) {
 		return false, nil
 	case busy:
 		return false, fmt.Errorf("the ensemble is %w: tutti is running a job on it, as process %s", ErrLocked, pid)
-	case len(content) > 0 && !strings.HasSuffix(string(content), ourMark):
+	case len(content) > 0 && !strings.HasSuffix(string(content), ourMark) && (!orphaned || isRunning(pid)):
 		return false, fmt.Errorf("the ensemble is %w by Unfurl, as process %q; if that has ended, delete %s", ErrLocked, pid, f.Name())
 	}
 	return f.write()
+}
+
+// isRunning is true as well for text that is no process id, and false for a
+// process that has ended but has not been waited for.
+func isRunning(pid string) bool {
+	id, err := strconv.Atoi(pid)
+	if err != nil || id <= 0 {
+		return true
+	}
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", id)) // only Linux has it
+	return !errors.Is(syscall.Kill(id, 0), syscall.ESRCH) && !strings.Contains(string(status), "\nState:\tZ")
 }
 
 func (f *lockFile) write() (bool, error) {
@@ -91,9 +149,22 @@ func (f *lockFile) write() (bool, error) {
 	return true, nil
 }
 
+func (f *lockFile) handOver() error {
+	err := os.Rename(f.Name(), standInName(f.Name()))
+	f.handedOver = err == nil
+	return err
+}
+
 func (f *lockFile) release() error {
 	defer f.Close()
-	if err := os.Remove(f.Name()); !errors.Is(err, os.ErrNotExist) {
+	name := f.Name()
+	if f.handedOver {
+		if _, err := os.Lstat(name); err == nil {
+			return nil // Unfurl was killed, and the stand-in lets the next run take its file
+		}
+		name = standInName(name)
+	}
+	if err := os.Remove(name); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	return nil

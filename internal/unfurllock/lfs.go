@@ -17,6 +17,8 @@ import (
 type lfsLock struct {
 	server       git.LFSLocks
 	name, marker string
+	// id is that of our lock on name; "" once that is handed over.
+	id string
 }
 
 func takeLFS(ctx context.Context, c Config, s settings) (*lfsLock, error) {
@@ -43,7 +45,6 @@ func takeLFS(ctx context.Context, c Config, s settings) (*lfsLock, error) {
 		return nil, nil
 	case left != nil:
 		_ = l.server.Unlock(ctx, l.name) // the server refuses if it is someone else's
-	case err != nil && s.required:
 	}
 	return l, l.take(ctx)
 }
@@ -60,20 +61,41 @@ func successorID(c Config) string {
 
 func (l *lfsLock) take(ctx context.Context) error {
 	err := l.server.Lock(ctx, l.name)
-	if err == nil || ctx.Err() != nil {
-		return err // if we were cut off, the marker stays with whatever we got
+	held, findErr := l.server.Find(ctx, l.name)
+	if err == nil && held != nil {
+		l.id = held.ID
 	}
-	if held, _ := l.server.Find(ctx, l.name); held != nil {
+	if err == nil || ctx.Err() != nil {
+		return errors.Join(err, findErr) // if we were cut off, the marker stays with whatever we got
+	}
+	if held != nil {
 		err = fmt.Errorf("the ensemble is %w by %s; if their job has ended, run: git lfs unlock --force --id=%s", ErrLocked, held.Owner.Name, held.ID)
 	}
 	return errors.Join(err, l.server.Unlock(ctx, l.marker))
+}
+
+func (l *lfsLock) handOver(ctx context.Context) error {
+	if l == nil {
+		return nil
+	}
+	l.id = ""
+	return l.server.Unlock(ctx, l.name)
 }
 
 func (l *lfsLock) release(ctx context.Context) error {
 	if l == nil {
 		return nil
 	}
-	if err := l.server.Unlock(ctx, l.name); err != nil {
+	held, err := l.server.Find(ctx, l.name)
+	if held != nil && held.ID != l.id {
+		// It is that of a run that took over from us, or of an unfurl command of
+		// ours that was killed. Either needs the marker.
+		return nil
+	}
+	if held != nil {
+		err = l.server.Unlock(ctx, l.name)
+	}
+	if err != nil {
 		return fmt.Errorf("the Git LFS lock %s stays until the next job: %w", l.name, err)
 	}
 	return l.server.Unlock(ctx, l.marker)

@@ -1,7 +1,8 @@
 // Package unfurllock takes the locks that Unfurl takes for a job, so that the
 // two tools exclude each other: a file beside the ensemble's, and the Git LFS
 // lock that the setting lfs_lock asks for. What a killed tutti leaves of either,
-// the next one takes over. It never breaks a lock of Unfurl's.
+// the next one takes over. It
+// breaks no lock of an Unfurl that tutti did not start.
 package unfurllock
 
 import (
@@ -56,6 +57,13 @@ func Acquire(ctx context.Context, c Config) (*Lock, error) {
 		return nil, errors.Join(err, file.release())
 	}
 	return &Lock{file, lfs}, nil
+}
+
+// HandOver frees the locks for an unfurl command that the caller is to run, and
+// goes on keeping other runs of tutti out. If both die, the next run takes over
+// what that command had locked. The caller still calls Release.
+func (l *Lock) HandOver(ctx context.Context) error {
+	return errors.Join(l.lfs.handOver(ctx), l.file.handOver())
 }
 
 // Release unlocks the ensemble. Give it a context that has not been cancelled.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -73,6 +74,32 @@ func TestLockFile(t *testing.T) {
 	check(t, acquire(t, c).Release(t.Context()))
 }
 
+func TestHandOver(t *testing.T) {
+	c := Config{Root: t.TempDir(), Ensemble: "ensemble.yaml"}
+	name := filepath.Join(c.Root, "ensemble.yaml.lock")
+	first := acquire(t, c)
+	check(t, first.HandOver(t.Context()))
+	if _, err := os.Stat(name); !errors.Is(err, os.ErrNotExist) {
+		t.Fatalf("Unfurl would find the ensemble locked: %v", err)
+	}
+	wantLocked(t, c, "through Unfurl")
+
+	unfurl := exec.CommandContext(t.Context(), "sleep", "600")
+	check(t, unfurl.Start())
+	check(t, os.WriteFile(name, []byte(strconv.Itoa(unfurl.Process.Pid)), 0o644))
+	die(first)
+	wantLocked(t, c, "by Unfurl")
+	check(t, unfurl.Process.Kill())
+	_ = unfurl.Wait() // it was killed
+
+	second := acquire(t, c)
+	check(t, second.HandOver(t.Context()))
+	check(t, second.Release(t.Context()))
+	if left, _ := os.ReadDir(c.Root); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
 func TestLockNames(t *testing.T) {
 	for text, want := range map[string]string{
 		`{lock: try}`: "pröd_32_1/ensemble_46_yaml_46_lock",
@@ -126,7 +153,10 @@ func TestLFSLockOnGitea(t *testing.T) {
 		t.Error("Unfurl would find no lock")
 	}
 	wantLocked(t, runner(false), "git lfs unlock") // the same account, by hand
-	die(first)
+	second := acquire(t, runner(true))
+	check(t, first.Release(t.Context())) // it had only been paused
+	wantLocked(t, runner(false), "git lfs unlock")
+	die(second)
 	check(t, acquire(t, runner(true)).Release(t.Context()))
 	if locks := repo.Git("lfs", "locks"); locks != "" {
 		t.Errorf("left behind:\n%s", locks)

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/unfurllock"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/state"
 )
@@ -29,7 +30,7 @@ func checkClean(ctx context.Context, s *site, ensemble *engine.Ensemble, f *jobF
 		return err
 	}
 	dirty = slices.DeleteFunc(dirty, func(name string) bool {
-		return name == ensemble.Path() || name == ensemble.Path()+".lock" || isJobOutput(ensemble.Manifest().Dir, name)
+		return name == ensemble.Path() || unfurllock.IsFileOf(ensemble.Path(), name) || isJobOutput(ensemble.Manifest().Dir, name)
 	})
 	if len(dirty) > 0 {
 		return diag.Errorf(diag.Pos{}, "there are uncommitted changes in %s", diag.Quoted(dirty)).WithHint("commit them, or pass --dirty ok")

@@ -149,13 +149,12 @@ func (a *app) loadLocked(ctx context.Context, s *site) (ensemble *engine.Ensembl
 	if err == nil && s.hasChanged(ensemble) {
 		ensemble, err = s.load(ctx)
 	}
+	if err == nil && len(ensemble.Python()) > 0 {
+		err = lock.HandOver(ctx)
+	}
 	if err != nil {
 		unlock()
 		return nil, nil, err
-	}
-	if len(ensemble.Python()) > 0 {
-		unlock() // the unfurl command takes the same locks
-		return ensemble, func() {}, nil
 	}
 	return ensemble, unlock, nil
 }

@@ -186,6 +186,10 @@ func (m *Manifest) expand(ctx context.Context, doc *yamldoc.Document) (err error
 	if m.Expanded, err = yamldoc.Decrypt(expanded, m.Keyring); err != nil {
 		return err
 	}
+	if m.Keyring.Exposed() {
+		m.note(diag.Warnf(diag.Pos{File: m.Path}, `Unfurl has encrypted secrets here with the password "merge", so whoever can read the repository has them`).
+			WithHint("change those secrets; tutti saves the new ones with the project's password"))
+	}
 	m.repositories.setEnsemble(m.Expanded)
 	m.Spec, m.APIVersion, m.URI = m.Expanded.Get("spec"), text(m.Expanded.Get("apiVersion")), text(m.Expanded.Get("metadata", "uri"))
 	m.Environment, err = m.environment(m.Environment.Name, m.Expanded.Get("environment"))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Why a keyring cannot do its work.
@@ -29,7 +30,12 @@ type Keyring struct {
 	// derived maps a derivation to its keys. Each takes milliseconds, by
 	// design, and a job reads the same vaults several times.
 	derived sync.Map
+	exposed atomic.Bool
 }
+
+// exposedKey is what Unfurl 1.2 encrypts values with in a project from its own
+// "init": it takes the directive "+%: merge" for the first id and password.
+var exposedKey = Key{Password: "merge"}
 
 type derivation struct{ password, salt string }
 
@@ -77,7 +83,7 @@ func (r *Keyring) Encrypt(plaintext []byte) ([]byte, error) {
 }
 
 // Decrypt returns the plain text of a vault. As in Ansible, the id in its
-// header only says which password to try first.
+// header only says which password to try first. See also [Keyring.Exposed].
 func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	e, err := parseEnvelope(data)
 	if err != nil {
@@ -86,17 +92,24 @@ func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	if r.Empty() {
 		return nil, ErrNoPassword
 	}
-	for _, key := range r.startingWith(e.id) {
+	for _, key := range append(slices.Clip(r.startingWith(e.id)), exposedKey) {
 		k, err := r.derive(key.Password, e.salt)
 		if err != nil {
 			return nil, err
 		}
 		if hmac.Equal(k.sign(e.ciphertext), e.mac) {
+			if key == exposedKey {
+				r.exposed.Store(true)
+			}
 			return k.decrypt(e.ciphertext)
 		}
 	}
 	return nil, fmt.Errorf("%w (tried the ids %s)", ErrWrongPassword, r)
 }
+
+// Exposed reports whether a vault has been opened, not by one of the keys, but
+// by the password "merge", which Unfurl uses by mistake and anyone can know.
+func (r *Keyring) Exposed() bool { return r != nil && r.exposed.Load() }
 
 func (r *Keyring) startingWith(id string) []Key {
 	i := slices.IndexFunc(r.keys, func(k Key) bool { return k.ID == id })

@@ -94,6 +94,17 @@ func TestDecrypt(t *testing.T) {
 	}
 }
 
+func TestUnfurlsAccidentalPassword(t *testing.T) {
+	keys := NewKeyring(Key{"a", "right"})
+	if _, err := keys.Decrypt(mustEncrypt(t, keys, "x")); err != nil || keys.Exposed() {
+		t.Fatalf("after its own vault: %v; exposed: %t", err, keys.Exposed())
+	}
+	got, err := keys.Decrypt(mustEncrypt(t, NewKeyring(Key{"", "merge"}), "x"))
+	if err != nil || string(got) != "x" || !keys.Exposed() {
+		t.Errorf("after Unfurl's: %q, %v; exposed: %t", got, err, keys.Exposed())
+	}
+}
+
 func TestSaltIsNew(t *testing.T) {
 	keys := NewKeyring(Key{"a", "p"})
 	if bytes.Equal(mustEncrypt(t, keys, "x"), mustEncrypt(t, keys, "x")) {

@@ -3,12 +3,13 @@ package gitops
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
 	"github.com/tutti-ops/tutti/gitops/ledger"
-	"github.com/tutti-ops/tutti/internal/proc"
 )
 
 // This file fails a status that no plan or job will end, so that nobody waits for
@@ -20,7 +21,7 @@ const notStarted = "Not started: "
 // Abandon fails the status that an event is about. It is for a front end that
 // cannot open its [Mirror], and so cannot make a [Core]. The cause is shown.
 func Abandon(ctx context.Context, repo forge.Repo, event forge.Event, cause error) {
-	c := &Core{repo: repo, secrets: &proc.Masker{}, log: slog.New(slog.DiscardHandler)}
+	c := newCore(Config{Repo: repo}, nil, nil)
 	switch event.Kind {
 	case forge.EventPullRequest:
 		if pr, err := repo.PullRequest(ctx, event.Number); err == nil && pr.State == forge.Open {
@@ -48,8 +49,8 @@ func (c *Core) giveUpPlan(ctx context.Context, on forge.Target, cause error) {
 func (p *pass) giveUp(ctx context.Context, cause error) {
 	commit := p.focus
 	if commit == "" {
-		listing, _ := p.remote.List(ctx, branchRef(p.branch)) // without it there is no commit to mark
-		commit = listing.Refs[branchRef(p.branch)]
+		listing, _ := p.hosted.Remote.List(ctx, hosted.BranchRef(p.branch)) // without it there is no commit to mark
+		commit = listing.Refs[hosted.BranchRef(p.branch)]
 	}
 	p.giveUpDeploy(ctx, forge.Target{Commit: commit, Branch: p.branch}, cause)
 }
@@ -59,7 +60,7 @@ func (c *Core) giveUpDeploy(ctx context.Context, on forge.Target, cause error) {
 	if on.Commit == "" {
 		return
 	}
-	if now, err := c.readStatus(ctx, on.Commit, StatusDeploy); err == nil && now.State == "" {
+	if now, err := c.hosted.ReadStatus(ctx, on.Commit, StatusDeploy); err == nil && now.State == "" {
 		c.failStatus(ctx, on, StatusDeploy, notStarted, cause)
 	}
 }
@@ -83,7 +84,7 @@ func brief(message string) string {
 	if len(text) <= briefSize {
 		return string(text)
 	}
-	return string(text[:briefSize/3]) + "…" + string(last(text, 2*briefSize/3))
+	return string(text[:briefSize/3]) + "…" + string(lists.Last(text, 2*briefSize/3))
 }
 
 // failUnlocked ends the statuses of a job whose lease was taken from it. That
@@ -92,7 +93,7 @@ func (c *Core) failUnlocked(ctx context.Context, branch string, before ledger.En
 	if before.Holder == nil {
 		return
 	}
-	n, _ := readNote(before.Cursor) // one that cannot be read names no commit
+	n, _ := notes.Read(before.Cursor) // one that cannot be read names no commit
 	for _, commit := range n.Running.Commits {
 		c.failStatus(ctx, forge.Target{Commit: commit, Branch: branch}, StatusDeploy, "Interrupted: ", errUnlocked)
 	}

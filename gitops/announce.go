@@ -10,6 +10,10 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -24,20 +28,20 @@ func (p *pass) announce(ctx context.Context) error {
 		defer cancel()
 	}
 	// Another runner's outcome is for that runner to tell, unless it has died.
-	err := p.patiently(ctx, func() (bool, error) {
-		if !slices.ContainsFunc(p.unreported(), func(a account) bool { return p.made[a.ID].ID == "" }) {
+	err := p.hosted.Patiently(ctx, func() (bool, error) {
+		if !slices.ContainsFunc(p.unreported(), func(a notes.Account) bool { return p.made[a.ID].ID == "" }) {
 			return true, nil
 		}
 		return false, p.refresh(ctx)
 	})
 	accounts := p.unreported()
-	if err != nil || len(accounts) == 0 && len(p.view.snapshot.Pending) == 0 {
+	if err != nil || len(accounts) == 0 && len(p.view.Snapshot.Pending) == 0 {
 		return err
 	}
 	var proposal error
-	if len(p.view.snapshot.Pending) > 0 {
+	if len(p.view.Snapshot.Pending) > 0 {
 		var pr forge.PullRequest
-		pr, proposal = p.view.ledger.Propose(ctx, p.repo)
+		pr, proposal = p.view.Ledger.Propose(ctx, p.repo)
 		for i := range accounts {
 			accounts[i].Result.State.PullRequest = pr.Number
 		}
@@ -52,15 +56,15 @@ func (p *pass) announce(ctx context.Context) error {
 
 // unreported lists the accounts still to be told: ours, and those that others
 // have left in the ledger.
-func (p *pass) unreported() []account {
-	var accounts []account
+func (p *pass) unreported() []notes.Account {
+	var accounts []notes.Account
 	for _, id := range p.order {
 		if a := p.made[id]; !a.Reported {
 			accounts = append(accounts, a)
 		}
 	}
-	for _, file := range slices.Sorted(maps.Keys(p.view.snapshot.Entries)) {
-		entry := p.view.snapshot.Entries[file]
+	for _, file := range slices.Sorted(maps.Keys(p.view.Snapshot.Entries)) {
+		entry := p.view.Snapshot.Entries[file]
 		for _, a := range p.noteOf(file).Accounts {
 			if _, ours := p.made[a.ID]; !ours && !a.Reported && entry.Holder == nil && !entry.Unlanded {
 				accounts = append(accounts, a)
@@ -71,14 +75,14 @@ func (p *pass) unreported() []account {
 }
 
 // tell writes the comments, and then the statuses, whatever became of those.
-func (p *pass) tell(ctx context.Context, accounts []account) error {
+func (p *pass) tell(ctx context.Context, accounts []notes.Account) error {
 	var numbers []int
 	var commits []string
-	var news []account
+	var news []notes.Account
 	for _, a := range accounts {
-		commits = addNew(commits, a.Commits...)
+		commits = lists.AddNew(commits, a.Commits...)
 		if a.Result.Outcome != report.Unchanged || a.Result.State.Commit != "" || len(a.Result.Reasons) > 0 {
-			numbers, news = addNew(numbers, a.PullRequests...), append(news, a)
+			numbers, news = lists.AddNew(numbers, a.PullRequests...), append(news, a)
 		}
 	}
 	var errs []error
@@ -87,7 +91,7 @@ func (p *pass) tell(ctx context.Context, accounts []account) error {
 		url = p.publish(ctx, 0, p.reportOf(news))
 	}
 	for _, number := range numbers {
-		theirs := slices.DeleteFunc(slices.Clone(news), func(a account) bool { return !slices.Contains(a.PullRequests, number) })
+		theirs := slices.DeleteFunc(slices.Clone(news), func(a notes.Account) bool { return !slices.Contains(a.PullRequests, number) })
 		errs = append(errs, p.commentOnMerged(ctx, number, theirs, url))
 	}
 	for _, a := range news {
@@ -99,14 +103,14 @@ func (p *pass) tell(ctx context.Context, accounts []account) error {
 	for _, commit := range commits {
 		status := deployStatus(p.outcomesOf(commit), p.heldDigests(commit))
 		status.URL = cmp.Or(links[commit], url, p.cfg.URL)
-		if err := p.ensureStatus(ctx, forge.Target{Commit: commit, Branch: p.branch}, status); !errors.Is(err, forge.ErrNotFound) {
+		if err := p.hosted.EnsureStatus(ctx, forge.Target{Commit: commit, Branch: p.branch}, status); !errors.Is(err, forge.ErrNotFound) {
 			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (p *pass) reportOf(accounts []account) report.Deploy {
+func (p *pass) reportOf(accounts []notes.Account) report.Deploy {
 	deploy := report.Deploy{Branch: p.branch, Links: p.repo.Links()}
 	for _, a := range accounts {
 		deploy.Results = append(deploy.Results, a.Result)
@@ -115,19 +119,19 @@ func (p *pass) reportOf(accounts []account) report.Deploy {
 }
 
 // commentOnMerged tells a pull request what no comment of ours there has yet.
-func (p *pass) commentOnMerged(ctx context.Context, number int, accounts []account, fullText string) error {
-	told, err := p.ourComments(ctx, number, report.KindDeploy)
-	accounts = slices.DeleteFunc(accounts, func(a account) bool {
-		return slices.ContainsFunc(told, func(c marked) bool { return strings.Contains(c.data, a.ID) })
+func (p *pass) commentOnMerged(ctx context.Context, number int, accounts []notes.Account, fullText string) error {
+	told, err := p.hosted.OurComments(ctx, number, report.KindDeploy)
+	accounts = slices.DeleteFunc(accounts, func(a notes.Account) bool {
+		return slices.ContainsFunc(told, func(c hosted.Comment) bool { return strings.Contains(c.Data, a.ID) })
 	})
 	if err == nil && len(accounts) > 0 {
 		var ids []string
 		for _, a := range accounts {
 			ids = append(ids, a.ID)
 		}
-		_, err = p.repo.CreateComment(ctx, number, p.reportOf(accounts).Markdown(p.page(fullText, report.KindDeploy, strings.Join(ids, ","))))
+		_, err = p.repo.CreateComment(ctx, number, p.reportOf(accounts).Markdown(p.hosted.Page(fullText, report.KindDeploy, strings.Join(ids, ","))))
 	}
-	if unavailable(err) {
+	if hosted.Unavailable(err) {
 		p.log.Warn("cannot comment, and will not try again", "pull_request", number, "error", err)
 	} else if err != nil {
 		return fmt.Errorf("comment on pull request %d: %w", number, err)
@@ -143,7 +147,7 @@ func (p *pass) standing(commit string) []report.Result {
 			results[a.Result.Name] = a.Result
 		}
 	}
-	for file := range p.view.snapshot.Entries {
+	for file := range p.view.Snapshot.Entries {
 		for _, a := range p.noteOf(file).Accounts {
 			_, ours := p.made[a.ID]
 			if known := results[a.Result.Name]; slices.Contains(a.Commits, commit) && (known.Name == "" || !ours && !a.Reported) {
@@ -166,7 +170,7 @@ func (p *pass) heldDigests(commit string) []string {
 	var digests []string
 	for _, r := range p.standing(commit) {
 		if r.Outcome == report.Held {
-			digests = addNew(digests, report.ShortDigest(r.Digest))
+			digests = lists.AddNew(digests, report.ShortDigest(r.Digest))
 		}
 	}
 	return digests
@@ -199,7 +203,7 @@ func (p *pass) recordDeployments(ctx context.Context) {
 	for _, id := range p.order[p.recorded:] {
 		if r := p.made[id].Result; ok && len(r.Tasks) > 0 {
 			at := place{r.Commit, cmp.Or(r.Environment, r.Name)}
-			places, outcomes[at], logs[at] = addNew(places, at), append(outcomes[at], r.Outcome), r.URL
+			places, outcomes[at], logs[at] = lists.AddNew(places, at), append(outcomes[at], r.Outcome), r.URL
 		}
 	}
 	p.recorded = len(p.order)
@@ -209,7 +213,7 @@ func (p *pass) recordDeployments(ctx context.Context) {
 			status := deployStatus(outcomes[at], nil)
 			err = deployments.SetDeploymentStatus(ctx, id, forge.DeploymentStatus{State: status.State, Description: status.Description, LogURL: logs[at]})
 		}
-		if unavailable(err) {
+		if hosted.Unavailable(err) {
 			return
 		} else if err != nil {
 			p.log.Warn("cannot record the deployment", "environment", at.environment, "error", err)
@@ -217,14 +221,14 @@ func (p *pass) recordDeployments(ctx context.Context) {
 	}
 }
 
-func (p *pass) markReported(ctx context.Context, accounts []account) error {
+func (p *pass) markReported(ctx context.Context, accounts []notes.Account) error {
 	told := map[string]bool{}
 	for _, a := range accounts {
 		a.Reported, told[a.ID] = true, true
 		p.made[a.ID] = a
 	}
 	var errs []error
-	for file, entry := range p.view.snapshot.Entries {
+	for file, entry := range p.view.Snapshot.Entries {
 		n, marked := p.noteOf(file), false
 		for i, a := range n.Accounts {
 			if told[a.ID] {
@@ -235,7 +239,7 @@ func (p *pass) markReported(ctx context.Context, accounts []account) error {
 			continue
 		}
 		// If the entry has moved on, its next reader finds our comments and adds none.
-		if err := p.view.ledger.SetNote(ctx, entry, n.encode()); !errors.Is(err, ledger.ErrMoved) {
+		if err := p.view.Ledger.SetNote(ctx, entry, n.Encode()); !errors.Is(err, ledger.ErrMoved) {
 			errs = append(errs, err)
 		}
 	}
@@ -245,19 +249,19 @@ func (p *pass) markReported(ctx context.Context, accounts []account) error {
 // announceUnrecorded tells of a failure that no lease could record, on the
 // commit that the call is about.
 func (p *pass) announceUnrecorded(ctx context.Context, failure report.Result, description string) error {
-	a := account{ID: digestOf(failure.Name, failure.Diagnostics.Error())[:10], Result: failure}
-	url := p.publish(ctx, 0, p.reportOf([]account{a}))
-	commit, err := p.mirror.git.Commit(p.focus)
-	if err != nil || p.history.recordsJob(p.layout, p.focus) {
+	a := notes.Account{ID: digest.Of(failure.Name, failure.Diagnostics.Error())[:10], Result: failure}
+	url := p.publish(ctx, 0, p.reportOf([]notes.Account{a}))
+	commit, err := p.mirror.Git.Commit(p.focus)
+	if err != nil || p.history.RecordsJob(p.layout, p.focus) {
 		return nil
 	}
-	pr, err := p.history.pullOf(ctx, []git.Commit{commit})
+	pr, err := p.history.PullOf(ctx, []git.Commit{commit})
 	if pr != nil {
-		err = p.commentOnMerged(ctx, pr.Number, []account{a}, url)
+		err = p.commentOnMerged(ctx, pr.Number, []notes.Account{a}, url)
 	}
 	description, _, _ = strings.Cut(description, "\n")
 	status := forge.Status{Context: StatusDeploy, State: forge.Failure, Description: description, URL: cmp.Or(url, p.cfg.URL)}
-	if now, _ := p.readStatus(ctx, p.focus, StatusDeploy); now.State == forge.Failure && !strings.HasPrefix(now.Description, notStarted) {
+	if now, _ := p.hosted.ReadStatus(ctx, p.focus, StatusDeploy); now.State == forge.Failure && !strings.HasPrefix(now.Description, notStarted) {
 		return err
 	}
 	return errors.Join(err, p.repo.SetStatus(ctx, forge.Target{Commit: p.focus, Branch: p.branch}, status))

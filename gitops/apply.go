@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/report"
 )
 
@@ -28,7 +31,7 @@ type request struct {
 
 // concerns reports whether the request may be for an ensemble. Whether a digest
 // is its plan's shows only later.
-func (r *request) concerns(e entry, n note) bool {
+func (r *request) concerns(e sealed.Entry, n notes.Note) bool {
 	switch {
 	case r == nil || r.taken[e.Path]:
 		return false
@@ -38,17 +41,17 @@ func (r *request) concerns(e entry, n note) bool {
 	case len(r.Ensembles) > 0:
 		return slices.Contains(r.Ensembles, e.Name)
 	case len(r.Digests) > 0:
-		return r.Prune || !n.latest().Result.Outcome.Settled() || slices.Contains(r.covered, e.Path)
+		return r.Prune || !n.Latest().Result.Outcome.Settled() || slices.Contains(r.covered, e.Path)
 	}
-	return r.PullRequest == 0 || slices.Contains(r.covered, e.Path) || slices.Contains(n.latest().PullRequests, r.PullRequest)
+	return r.PullRequest == 0 || slices.Contains(r.covered, e.Path) || slices.Contains(n.Latest().PullRequests, r.PullRequest)
 }
 
 // take is concerns under the lease, where it counts, and only once.
-func (r *request) take(e entry, n *note) bool {
+func (r *request) take(e sealed.Entry, n *notes.Note) bool {
 	if !r.concerns(e, *n) {
 		return false
 	}
-	r.taken[e.Path], n.Commands = true, addNew(n.Commands, r.ID)
+	r.taken[e.Path], n.Commands = true, lists.AddNew(n.Commands, r.ID)
 	return true
 }
 
@@ -56,16 +59,16 @@ func (r *request) take(e entry, n *note) bool {
 func (r *request) names(digest string) bool {
 	i := slices.IndexFunc(r.Digests, func(prefix string) bool { return prefix != "" && strings.HasPrefix(digest, prefix) })
 	if i >= 0 {
-		r.matched = addNew(r.matched, r.Digests[i])
+		r.matched = lists.AddNew(r.matched, r.Digests[i])
 	}
 	return i >= 0
 }
 
 // join adds the request to those that were made of the same plan before.
-func (r *request) join(earlier release, digest string, named bool) release {
-	joined := release{Digest: digest, Prune: earlier.Prune || r.Prune, Users: earlier.Users, Operator: earlier.Operator}
+func (r *request) join(earlier notes.Release, digest string, named bool) notes.Release {
+	joined := notes.Release{Digest: digest, Prune: earlier.Prune || r.Prune, Users: earlier.Users, Operator: earlier.Operator}
 	if named {
-		joined.Users, joined.Operator = addNew(joined.Users, r.Actor), joined.Operator || r.Operator
+		joined.Users, joined.Operator = lists.AddNew(joined.Users, r.Actor), joined.Operator || r.Operator
 	}
 	return joined
 }
@@ -83,12 +86,12 @@ func (c *Core) apply(ctx context.Context, command Command, pr forge.PullRequest,
 		r.Actor = "someone"
 	}
 	if pr.State == forge.Merged {
-		comment, err := c.findPlanComment(ctx, pr.Number)
+		comment, err := c.hosted.FindPlanComment(ctx, pr.Number)
 		if err != nil {
 			return Result{}, err
 		}
-		if comment.receipt != nil {
-			r.covered = slices.Collect(maps.Keys(comment.receipt.Ensembles))
+		if comment.Receipt != nil {
+			r.covered = slices.Collect(maps.Keys(comment.Receipt.Ensembles))
 		}
 	}
 	var result Result

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/unfurllock"
 	"github.com/tutti-ops/tutti/project"
@@ -25,9 +26,9 @@ type checkout struct {
 
 // checkoutSpec says what to check out, and what to load it with.
 type checkoutSpec struct {
-	entry
+	sealed.Entry
 	fill    func(dir string) error
-	source  *source
+	source  *sealed.Source
 	runtime func(context.Context, Target) (Runtime, error)
 	// local adds the uncommitted files of the front end's workspace.
 	local  bool
@@ -37,8 +38,8 @@ type checkoutSpec struct {
 // checkOut returns a checkout that the caller must remove, also beside an error.
 func (c *Core) checkOut(ctx context.Context, spec checkoutSpec) (co *checkout, err error) {
 	co = &checkout{}
-	if err = errors.Join(os.MkdirAll(c.mirror.workDir(), 0o700), os.MkdirAll(c.mirror.packagesDir(), 0o700)); err == nil {
-		co.dir, err = os.MkdirTemp(c.mirror.workDir(), "")
+	if err = errors.Join(os.MkdirAll(c.mirror.WorkDir(), 0o700), os.MkdirAll(c.mirror.PackagesDir(), 0o700)); err == nil {
+		co.dir, err = os.MkdirTemp(c.mirror.WorkDir(), "")
 	}
 	if err == nil {
 		err = spec.fill(co.dir)
@@ -50,14 +51,14 @@ func (c *Core) checkOut(ctx context.Context, spec checkoutSpec) (co *checkout, e
 		return co, fmt.Errorf("make a checkout: %w", err)
 	}
 	if spec.runtime != nil {
-		target := Target{c.repo.Path(), spec.Name, spec.Environment, co.dir, []string{c.mirror.git.Dir(), c.mirror.packagesDir()}}
+		target := Target{c.repo.Path(), spec.Name, spec.Environment, co.dir, []string{c.mirror.Git.Dir(), c.mirror.PackagesDir()}}
 		if co.runtime, err = spec.runtime(ctx, target); err != nil {
 			return co, fmt.Errorf("prepare the job's environment: %w", err)
 		}
 	}
 	c.secrets.Add(co.runtime.Secrets...)
 	ctx = co.confine(ctx)
-	co.workspace, err = engine.Open(engine.Config{Dir: co.dir, Environ: co.runtime.Environ, Packages: spec.source.packages, AllowPython: spec.python})
+	co.workspace, err = engine.Open(engine.Config{Dir: co.dir, Environ: co.runtime.Environ, Packages: spec.source.Packages, AllowPython: spec.python})
 	if err == nil {
 		co.ensemble, err = co.workspace.Load(ctx, spec.Path, project.Options{})
 	}
@@ -73,7 +74,7 @@ func (co *checkout) confine(ctx context.Context) context.Context {
 
 // lockOutUnfurl takes Unfurl's own locks, which keep out someone who runs it by
 // hand. The caller holds the lease.
-func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e entry) (unlock func(), err error) {
+func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e sealed.Entry) (unlock func(), err error) {
 	if len(co.ensemble.Python()) > 0 {
 		return func() {}, nil // the unfurl command takes them itself
 	}
@@ -81,7 +82,7 @@ func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e entry) (unlock
 	manifest := co.ensemble.Manifest()
 	lock, err := unfurllock.Acquire(ctx, unfurllock.Config{
 		Root: co.dir, Ensemble: e.Path, Environment: e.Environment, URI: manifest.URI,
-		Settings: manifest.Environment.Raw.Get("lfs_lock"), Login: c.remote, Leased: true, Warn: warn,
+		Settings: manifest.Environment.Raw.Get("lfs_lock"), Login: c.hosted.Remote, Leased: true, Warn: warn,
 	})
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e entry) (unlock
 
 func (c *Core) checkOutCommit(ctx context.Context, dir, commit string) error {
 	warn := func(err error) { c.log.Warn("a submodule is left empty", "error", err) }
-	_, err := c.mirror.git.Checkout(ctx, git.Checkout{Dir: dir, Commit: commit, Origin: c.remote, Warn: warn})
+	_, err := c.mirror.Git.Checkout(ctx, git.Checkout{Dir: dir, Commit: commit, Origin: c.hosted.Remote, Warn: warn})
 	return err
 }
 

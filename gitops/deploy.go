@@ -9,6 +9,11 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/history"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 )
@@ -17,7 +22,7 @@ import (
 // tip, as far as the gate allows, and reports on the merged pull requests and
 // in tutti/deploy. Call [Core.ReviewOpen] afterwards, since the base has moved.
 func (c *Core) Deploy(ctx context.Context, branch string) (Result, error) {
-	if deploys, err := c.branchDeploys(ctx, branch); err != nil || !deploys {
+	if deploys, err := c.hosted.BranchDeploys(ctx, branch); err != nil || !deploys {
 		return Result{}, err
 	}
 	p := c.newPass(branch)
@@ -27,7 +32,7 @@ func (c *Core) Deploy(ctx context.Context, branch string) (Result, error) {
 
 // DeployAll is Deploy for every branch that deploys.
 func (c *Core) DeployAll(ctx context.Context) (Result, error) {
-	branches, err := c.deployBranches(ctx)
+	branches, err := c.hosted.DeployBranches(ctx)
 	var result Result
 	for _, branch := range branches {
 		p := c.newPass(branch)
@@ -46,13 +51,13 @@ type pass struct {
 	// request is the `tutti apply` that started the pass, if one did.
 	request *request
 
-	view    *view
-	layout  layout
-	history *history
+	view    *hosted.View
+	layout  sealed.Layout
+	history *history.History
 	// seen has the version of each ensemble that this pass has dealt with.
 	seen map[string]string
 	// made has the accounts that this pass has made, whole, by id, and order their ids.
-	made  map[string]account
+	made  map[string]notes.Account
 	order []string
 	// recorded is how many of them the forge's list of deployments has been offered.
 	recorded int
@@ -62,14 +67,14 @@ type pass struct {
 }
 
 func (c *Core) newPass(branch string) *pass {
-	return &pass{Core: c, branch: branch, seen: map[string]string{}, made: map[string]account{}}
+	return &pass{Core: c, branch: branch, seen: map[string]string{}, made: map[string]notes.Account{}}
 }
 
 func (p *pass) runAndReview(ctx context.Context) (Result, error) {
 	err := p.runAndRecord(ctx)
 	if p.view != nil && !p.cfg.OnePass && ctx.Err() == nil && !errors.Is(err, ErrBusy) {
 		// Someone else's pull request must not make this deploy look failed.
-		if err := p.ReviewOpen(ctx, p.view.branch); err != nil {
+		if err := p.ReviewOpen(ctx, p.view.Branch); err != nil {
 			p.log.Warn("not every open pull request could be planned again", "error", p.secrets.Mask(err.Error()))
 		}
 	}
@@ -82,7 +87,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.begin(ctx); err != nil {
 		return err
 	}
-	done, err := p.mirror.turns.take(ctx, "deploy "+p.branch, !p.cfg.NoWait)
+	done, err := p.cfg.Mirror.turns.take(ctx, "deploy "+p.branch, !p.cfg.NoWait)
 	if err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	if p.focus == "" {
-		p.focus = p.view.snapshot.Tip
+		p.focus = p.view.Snapshot.Tip
 	}
 	var errs []error
 	for worked := true; worked && ctx.Err() == nil; {
@@ -115,53 +120,53 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 func (p *pass) begin(ctx context.Context) error {
-	defaultBranch, err := p.readDefaultBranch(ctx)
+	defaultBranch, err := p.hosted.ReadDefaultBranch(ctx)
 	if p.branch == "" {
 		p.branch = defaultBranch
 	}
-	p.history = newHistory(p.Core, p.branch)
+	p.history = history.New(p.hosted, p.branch)
 	return err
 }
 
 // refresh reads the tip again.
 func (p *pass) refresh(ctx context.Context) error {
-	v, err := p.look(ctx, p.branch)
+	v, err := p.hosted.Look(ctx, p.branch)
 	if err != nil {
 		return err
 	}
-	for _, entry := range v.snapshot.Entries {
-		if _, err := readNote(entry.Cursor); err != nil {
+	for _, entry := range v.Snapshot.Entries {
+		if _, err := notes.Read(entry.Cursor); err != nil {
 			return err
 		}
 	}
-	entries, _ := v.tree.entries(ctx) // steps reports this
-	p.view, p.layout = v, layout{p.mirror, entries}
+	entries, _ := v.Tree.Entries(ctx) // steps reports this
+	p.view, p.layout = v, sealed.Layout{Mirror: p.mirror, Entries: entries}
 	return nil
 }
 
 // steps returns the branch's ensembles in order.
-func (p *pass) steps(ctx context.Context) ([]step, error) {
-	if err := p.view.mistakes.Err(); err != nil {
+func (p *pass) steps(ctx context.Context) ([]rules.Step, error) {
+	if err := p.view.Mistakes.Err(); err != nil {
 		return nil, err
 	}
-	entries, err := p.view.tree.entries(ctx)
+	entries, err := p.view.Tree.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return p.view.inOrder(ctx, p.view.tree, entries), nil
+	return p.view.InOrder(ctx, p.view.Tree, entries), nil
 }
 
 // round gives each ensemble that is due its turn.
-func (p *pass) round(ctx context.Context, steps []step) (worked bool, err error) {
+func (p *pass) round(ctx context.Context, steps []rules.Step) (worked bool, err error) {
 	errs := []error{p.landAbandoned(ctx)}
 	for _, s := range steps {
-		now := p.fingerprint(ctx, s.entry)
+		now := p.fingerprint(ctx, s.Entry)
 		if ctx.Err() != nil || p.seen[s.Path] == now {
 			continue
 		}
-		entry := p.view.snapshot.Entries[s.Path]
+		entry := p.view.Snapshot.Entries[s.Path]
 		n := p.noteOf(s.Path)
-		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.entry, n) && !p.request.concerns(s.entry, n) {
+		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.Entry, n) && !p.request.concerns(s.Entry, n) {
 			continue
 		}
 		p.seen[s.Path], worked = now, true
@@ -175,29 +180,29 @@ func (p *pass) round(ctx context.Context, steps []step) (worked bool, err error)
 }
 
 // fingerprint changes when a pass must look at an ensemble once more.
-func (p *pass) fingerprint(ctx context.Context, e entry) string {
-	return p.layout.inputsDigest(p.view.tree.files, p.view.tree.survey(ctx, e))
+func (p *pass) fingerprint(ctx context.Context, e sealed.Entry) string {
+	return p.layout.InputsDigest(p.view.Tree.Files, p.view.Tree.Survey(ctx, e))
 }
 
 // due reports whether an ensemble differs from its cursor, or still waits.
-func (p *pass) due(ctx context.Context, e entry, n note) bool {
+func (p *pass) due(ctx context.Context, e sealed.Entry, n notes.Note) bool {
 	return n.Open || n.Inputs != p.fingerprint(ctx, e) || p.editedByHand(e, n)
 }
 
-func (p *pass) editedByHand(e entry, n note) bool {
-	return p.mirror.ensembleFile(p.view.tree.files, e.Path).editedByHand(ensembleFile{state: n.State, lastJob: n.lastJob()})
+func (p *pass) editedByHand(e sealed.Entry, n notes.Note) bool {
+	return p.mirror.EnsembleFile(p.view.Tree.Files, e.Path).EditedByHand(sealed.EnsembleFile{State: n.State, LastJob: n.LastJob()})
 }
 
-func (p *pass) noteOf(file string) note {
-	n, _ := readNote(p.view.snapshot.Entries[file].Cursor) // refresh has checked it
+func (p *pass) noteOf(file string) notes.Note {
+	n, _ := notes.Read(p.view.Snapshot.Entries[file].Cursor) // refresh has checked it
 	return n
 }
 
 // landAbandoned lands what a dead runner left of an ensemble that has since
 // been moved or removed, and so gets no turn of its own.
 func (p *pass) landAbandoned(ctx context.Context) error {
-	for file, entry := range p.view.snapshot.Entries {
-		if _, exists := p.layout.find(file); exists || p.seen[file] != "" || entry.Parked != "" || entry.Holder == nil && !entry.Unlanded {
+	for file, entry := range p.view.Snapshot.Entries {
+		if _, exists := p.layout.Find(file); exists || p.seen[file] != "" || entry.Parked != "" || entry.Holder == nil && !entry.Unlanded {
 			continue
 		}
 		p.seen[file] = "gone"
@@ -214,9 +219,9 @@ func (p *pass) landAbandoned(ctx context.Context) error {
 
 func (p *pass) acquire(ctx context.Context, file string) (*ledger.Lease, error) {
 	if !p.cfg.NoWait {
-		return p.view.ledger.Acquire(ctx, file)
+		return p.view.Ledger.Acquire(ctx, file)
 	}
-	lease, err := p.view.ledger.TryAcquire(ctx, file)
+	lease, err := p.view.Ledger.TryAcquire(ctx, file)
 	if _, busy := errors.AsType[*ledger.BusyError](err); busy {
 		return nil, fmt.Errorf("%w: %w", ErrBusy, err)
 	}
@@ -226,7 +231,7 @@ func (p *pass) acquire(ctx context.Context, file string) (*ledger.Lease, error) 
 // reportMistakes tells of mistakes that keep the whole branch from deploying.
 func (p *pass) reportMistakes(ctx context.Context, mistakes diag.List) error {
 	p.result.Failed = true
-	failure := report.Result{Name: "every ensemble", Commit: p.view.snapshot.Tip, Outcome: report.Failed, Diagnostics: mistakes}
+	failure := report.Result{Name: "every ensemble", Commit: p.view.Snapshot.Tip, Outcome: report.Failed, Diagnostics: mistakes}
 	return p.announceUnrecorded(ctx, failure, "Nothing is deployed: "+mistakes[0].Error())
 }
 
@@ -235,15 +240,25 @@ func (p *pass) reportMistakes(ctx context.Context, mistakes diag.List) error {
 func (p *pass) concludeFocus(ctx context.Context) error {
 	outcomes := p.outcomesOf(p.focus)
 	p.result.Failed = p.result.Failed || slices.ContainsFunc(outcomes, report.Outcome.Bad)
-	if len(outcomes) > 0 || !slices.Contains(p.view.file.Branches(p.view.defaultBranch), p.branch) ||
-		!p.mirror.contains(ctx, p.view.snapshot.Tip, p.focus) {
+	if len(outcomes) > 0 || !slices.Contains(p.view.File.Branches(p.view.DefaultBranch), p.branch) ||
+		!p.mirror.Contains(ctx, p.view.Snapshot.Tip, p.focus) {
 		return nil
 	}
-	status, err := p.readStatus(ctx, p.focus, StatusDeploy)
+	status, err := p.hosted.ReadStatus(ctx, p.focus, StatusDeploy)
 	final := status.State == forge.Success || status.State == forge.Failure
-	if err != nil || !strings.HasPrefix(status.Description, notStarted) && (final || p.history.recordsJob(p.layout, p.focus)) {
+	if err != nil || !strings.HasPrefix(status.Description, notStarted) && (final || p.history.RecordsJob(p.layout, p.focus)) {
 		return err
 	}
 	status = forge.Status{Context: StatusDeploy, State: forge.Success, Description: "Nothing to deploy", URL: p.cfg.URL}
 	return p.repo.SetStatus(ctx, forge.Target{Commit: p.focus, Branch: p.branch}, status)
+}
+
+// runAndRecord deploys, and then has the map record the branch with the jobs' state in it.
+func (p *pass) runAndRecord(ctx context.Context) error {
+	if err := p.run(ctx); err != nil {
+		return err
+	}
+	result, err := p.updateOwnEntry(ctx, p.view)
+	p.result.add(result)
+	return err
 }

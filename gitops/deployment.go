@@ -13,6 +13,11 @@ import (
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/history"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 )
@@ -28,11 +33,11 @@ func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
 // deployment is one ensemble's turn in a pass, under its lease.
 type deployment struct {
 	*pass
-	step
+	rules.Step
 	lease    *ledger.Lease
-	note     note
+	note     notes.Note
 	settings config.Settings
-	survey   *survey
+	survey   *sealed.Survey
 	// tip is the commit that it deploys, and inputs their digest there.
 	tip, inputs string
 
@@ -40,7 +45,7 @@ type deployment struct {
 	asked   bool
 	facts   gate.Facts
 	pins    map[string]string
-	changes []change
+	changes []history.Change
 	run     Run
 	// ran means that a job was started, or at least tried.
 	ran bool
@@ -49,12 +54,12 @@ type deployment struct {
 }
 
 // deploy takes an ensemble's lease, does what is then still due, and releases it.
-func (p *pass) deploy(ctx context.Context, s step) error {
+func (p *pass) deploy(ctx context.Context, s rules.Step) error {
 	lease, err := p.acquire(ctx, s.Path)
 	if err != nil {
-		return p.reportUnleased(ctx, s.entry, err)
+		return p.reportUnleased(ctx, s.Entry, err)
 	}
-	d := &deployment{pass: p, step: s, lease: lease}
+	d := &deployment{pass: p, Step: s, lease: lease}
 	cursor, err := d.proceed(ctx)
 	saving, cancel := lasting(ctx)
 	defer cancel()
@@ -62,12 +67,12 @@ func (p *pass) deploy(ctx context.Context, s step) error {
 }
 
 // reportUnleased tells why an ensemble's lease cannot be had.
-func (p *pass) reportUnleased(ctx context.Context, e entry, err error) error {
+func (p *pass) reportUnleased(ctx context.Context, e sealed.Entry, err error) error {
 	if errors.Is(err, ErrBusy) || ctx.Err() != nil {
 		return err
 	}
 	p.result.Failed = true
-	failure := report.Result{Name: e.Name, Environment: e.Environment, Commit: p.view.snapshot.Tip, Outcome: report.Failed, Diagnostics: p.diagnose(err)}
+	failure := report.Result{Name: e.Name, Environment: e.Environment, Commit: p.view.Snapshot.Tip, Outcome: report.Failed, Diagnostics: p.diagnose(err)}
 	if conflict, ok := errors.AsType[*ledger.ConflictError](err); ok {
 		failure.Reasons, err = []string{parkedAdvice(conflict)}, nil
 	}
@@ -105,7 +110,7 @@ var errNotDue = errors.New("nothing is due")
 func (d *deployment) untouched() ledger.Cursor {
 	cursor := d.lease.Cursor()
 	if d.survey != nil {
-		cursor.Note = d.note.encode()
+		cursor.Note = d.note.Encode()
 	}
 	return cursor
 }
@@ -117,30 +122,30 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 		return false, err
 	}
 	var exists bool
-	if d.entry, exists = d.layout.find(d.Path); !exists || !d.view.deploys(d.entry) || len(d.view.mistakes) > 0 {
+	if d.Entry, exists = d.layout.Find(d.Path); !exists || !d.view.Deploys(d.Entry) || len(d.view.Mistakes) > 0 {
 		return false, nil
 	}
-	if slices.ContainsFunc(d.after, func(e entry) bool { return d.overtaken(ctx, e) }) {
+	if slices.ContainsFunc(d.After, func(e sealed.Entry) bool { return d.overtaken(ctx, e) }) {
 		delete(d.seen, d.Path)
 		return false, nil
 	}
-	if d.note, err = readNote(d.lease.Cursor()); err != nil {
+	if d.note, err = notes.Read(d.lease.Cursor()); err != nil {
 		return false, err
 	}
 	d.inheritNote()
-	d.tip, d.inputs, d.survey = d.view.snapshot.Tip, d.fingerprint(ctx, d.entry), d.view.tree.survey(ctx, d.entry)
+	d.tip, d.inputs, d.survey = d.view.Snapshot.Tip, d.fingerprint(ctx, d.Entry), d.view.Tree.Survey(ctx, d.Entry)
 	d.seen[d.Path] = d.inputs
-	d.settings = d.view.of(d.Ensemble, d.note.Deployed.ensemble())
+	d.settings = d.view.Of(d.Ensemble, d.note.Deployed.Ensemble())
 	d.run = Run{ID: newID(), Branch: d.branch, Result: report.Result{Name: d.Name, Environment: d.Environment, Commit: d.tip}}
-	d.asked = d.request.take(d.entry, &d.note)
+	d.asked = d.request.take(d.Entry, &d.note)
 	d.noteRecovery()
-	return d.asked || d.due(ctx, d.entry, d.note), nil
+	return d.asked || d.due(ctx, d.Entry, d.note), nil
 }
 
 // overtaken reports whether a merge has changed an ensemble since its turn in
 // this round. Those that follow it then wait for the next.
-func (d *deployment) overtaken(ctx context.Context, e entry) bool {
-	e, exists := d.layout.find(e.Path)
+func (d *deployment) overtaken(ctx context.Context, e sealed.Entry) bool {
+	e, exists := d.layout.Find(e.Path)
 	if !exists {
 		return false
 	}
@@ -152,20 +157,20 @@ func newID() string { return strings.ToLower(rand.Text()[:10]) }
 
 // inheritNote lets an ensemble that has moved carry on from its old cursor.
 func (d *deployment) inheritNote() {
-	lastJob := d.mirror.ensembleFile(d.view.tree.files, d.Path).lastJob
+	lastJob := d.mirror.EnsembleFile(d.view.Tree.Files, d.Path).LastJob
 	if d.note.Deployed.Path == d.Path || lastJob == "" {
 		return
 	}
-	for file := range d.view.snapshot.Entries {
+	for file := range d.view.Snapshot.Entries {
 		old := d.noteOf(file)
-		if _, exists := d.layout.find(file); exists || !slices.Contains(old.Jobs, lastJob) {
+		if _, exists := d.layout.Find(file); exists || !slices.Contains(old.Jobs, lastJob) {
 			continue
 		}
 		if d.note.Version == 0 {
-			d.note = note{Deployed: old.Deployed, Accepted: old.Accepted}
+			d.note = notes.Note{Deployed: old.Deployed, Accepted: old.Accepted}
 		}
-		if old.lastJob() != lastJob {
-			d.facts.Doubts = append(d.facts.Doubts, fmt.Sprintf("it was moved from %s without the state of job %s, whose tasks would run again", file, old.lastJob()))
+		if old.LastJob() != lastJob {
+			d.facts.Doubts = append(d.facts.Doubts, fmt.Sprintf("it was moved from %s without the state of job %s, whose tasks would run again", file, old.LastJob()))
 		}
 	}
 }
@@ -174,10 +179,10 @@ func (d *deployment) inheritNote() {
 func (d *deployment) noteRecovery() {
 	recovered := cmp.Or(d.lease.Recovered, &ledger.Recovery{})
 	landed := report.State{Commit: recovered.Landing.Commit, Branch: recovered.Landing.Branch}
-	if ended := d.note.Running; ended.Result.Outcome != "" && (recovered.Ended || ended.ID != d.note.latest().ID) {
+	if ended := d.note.Running; ended.Result.Outcome != "" && (recovered.Ended || ended.ID != d.note.Latest().ID) {
 		ended.ID, ended.Result.State = newID(), landed
-		d.note.Running = account{}
-		d.note.addAccount(ended)
+		d.note.Running = notes.Account{}
+		d.note.AddAccount(ended)
 		d.made[ended.ID] = ended
 		d.order = append(d.order, ended.ID)
 		return
@@ -198,11 +203,11 @@ func (d *deployment) decide(ctx context.Context) error {
 	changed := d.note.Open || d.note.Inputs != d.inputs
 	if !changed && !d.asked && !d.reviewedSinceLastPlan(ctx) {
 		// State alone has changed, and no pull request promised a deploy of it.
-		d.note.sawState(d.mirror.ensembleFile(d.view.tree.files, d.Path))
+		d.note.SawState(d.mirror.EnsembleFile(d.view.Tree.Files, d.Path))
 		return errNotDue
 	}
-	if d.cycle != nil {
-		return d.cycle
+	if d.Cycle != nil {
+		return d.Cycle
 	}
 	if err := d.plan(ctx); err != nil {
 		return err
@@ -258,9 +263,9 @@ func (d *deployment) worthRecording() bool {
 // blockers says which of the ensembles that go first are not deployed.
 func (d *deployment) blockers() []string {
 	var reasons []string
-	for _, earlier := range d.after {
-		entry, n := d.view.snapshot.Entries[earlier.Path], d.noteOf(earlier.Path)
-		if outcome := n.latest().Result.Outcome; !outcome.Settled() || n.Open || entry.Unlanded || n.Inputs != cmp.Or(d.seen[earlier.Path], n.Inputs) {
+	for _, earlier := range d.After {
+		entry, n := d.view.Snapshot.Entries[earlier.Path], d.noteOf(earlier.Path)
+		if outcome := n.Latest().Result.Outcome; !outcome.Settled() || n.Open || entry.Unlanded || n.Inputs != cmp.Or(d.seen[earlier.Path], n.Inputs) {
 			reasons = append(reasons, fmt.Sprintf("%s goes first, and is not deployed (%s)", earlier.Name, cmp.Or(outcome, "not yet tried")))
 		}
 	}
@@ -281,7 +286,7 @@ func (d *deployment) conclude(ctx context.Context) ledger.Cursor {
 	if errors.Is(context.Cause(d.lease.Context()), ledger.ErrLost) {
 		a.Commits = nil // their status is for the new holder to set
 	}
-	if d.ran || d.asked || !a.repeats(d.note.latest()) {
+	if d.ran || d.asked || !a.Repeats(d.note.Latest()) {
 		d.made[a.ID], d.order = a, append(d.order, a.ID)
 		d.result.Runs = append(d.result.Runs, d.run)
 		// What was waiting before tutti came is no fault of an unrelated merge.
@@ -296,52 +301,52 @@ func (d *deployment) conclude(ctx context.Context) ledger.Cursor {
 }
 
 // cursor returns the cursor for the outcome so far, with an account if there is news.
-func (d *deployment) cursor(news *account) ledger.Cursor {
+func (d *deployment) cursor(news *notes.Account) ledger.Cursor {
 	n, outcome := d.note, d.run.Result.Outcome
 	n.Inputs, n.Open = d.inputs, !d.ran && !outcome.Settled() && outcome != report.Interrupted
 	if !d.ran {
-		n.sawState(d.mirror.ensembleFile(d.view.tree.files, d.Path))
+		n.SawState(d.mirror.EnsembleFile(d.view.Tree.Files, d.Path))
 	}
 	if !n.Open {
-		n.Release = release{}
+		n.Release = notes.Release{}
 	}
 	if outcome.Settled() || d.unlanded && d.note.Running.Result.Outcome.Settled() {
-		n.Deployed, n.Accepted = d.version(), version{}
+		n.Deployed, n.Accepted = d.version(), notes.Version{}
 	}
 	if news != nil {
-		n.addAccount(*news)
+		n.AddAccount(*news)
 		if !d.unlanded {
-			n.Running = account{}
+			n.Running = notes.Account{}
 		}
 	}
-	return ledger.Cursor{Planned: d.tip, Deployed: n.Deployed.Commit, Outcome: string(outcome), Note: n.encode()}
+	return ledger.Cursor{Planned: d.tip, Deployed: n.Deployed.Commit, Outcome: string(outcome), Note: n.Encode()}
 }
 
-func (d *deployment) version() version {
-	return version{Commit: d.tip, Path: d.Path, Name: d.Name, Environment: d.Environment, Packages: d.pins}
+func (d *deployment) version() notes.Version {
+	return notes.Version{Commit: d.tip, Path: d.Path, Name: d.Name, Environment: d.Environment, Packages: d.pins}
 }
 
 // account says whom the outcome concerns: those who changed the ensemble since
 // it was last deployed, and whoever asked.
-func (d *deployment) account() account {
-	a := account{ID: d.run.ID, Result: d.run.Result, PullRequests: slices.Clone(d.run.PullRequests)}
+func (d *deployment) account() notes.Account {
+	a := notes.Account{ID: d.run.ID, Result: d.run.Result, PullRequests: slices.Clone(d.run.PullRequests)}
 	for _, c := range d.changes {
-		a.Commits = addNew(a.Commits, c.commit)
+		a.Commits = lists.AddNew(a.Commits, c.Commit)
 	}
-	a.Commits, a.PullRequests = addNew(a.Commits, d.note.Running.Commits...), addNew(a.PullRequests, d.note.Running.PullRequests...)
-	if earlier := d.note.latest(); !earlier.Result.Outcome.Settled() {
-		a.Commits, a.PullRequests = addNew(a.Commits, earlier.Commits...), addNew(a.PullRequests, earlier.PullRequests...)
+	a.Commits, a.PullRequests = lists.AddNew(a.Commits, d.note.Running.Commits...), lists.AddNew(a.PullRequests, d.note.Running.PullRequests...)
+	if earlier := d.note.Latest(); !earlier.Result.Outcome.Settled() {
+		a.Commits, a.PullRequests = lists.AddNew(a.Commits, earlier.Commits...), lists.AddNew(a.PullRequests, earlier.PullRequests...)
 	}
 	if len(a.Commits) == 0 && !d.asked {
 		// Only what it reads of other ensembles has changed.
-		for _, external := range d.survey.externals {
-			cause := d.noteOf(external).latest()
-			a.Commits, a.PullRequests = addNew(a.Commits, cause.Commits...), addNew(a.PullRequests, cause.PullRequests...)
+		for _, external := range d.survey.Externals {
+			cause := d.noteOf(external).Latest()
+			a.Commits, a.PullRequests = lists.AddNew(a.Commits, cause.Commits...), lists.AddNew(a.PullRequests, cause.PullRequests...)
 		}
 	}
 	if d.asked {
-		a.PullRequests = addNew(a.PullRequests, d.request.PullRequest)
+		a.PullRequests = lists.AddNew(a.PullRequests, d.request.PullRequest)
 	}
-	a.Commits, a.PullRequests = a.Commits[:min(len(a.Commits), maxChanges)], last(a.PullRequests, maxChanges)
+	a.Commits, a.PullRequests = a.Commits[:min(len(a.Commits), history.MaxChanges)], lists.Last(a.PullRequests, history.MaxChanges)
 	return a
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/packages"
@@ -21,13 +25,13 @@ import (
 // checkDrift checks the ensembles of a pass's branch whose settings ask for it.
 func (r *refresh) checkDrift(ctx context.Context, p *pass) error {
 	var errs []error
-	for _, e := range p.layout.entries {
-		if p.view.deploys(e) && p.view.of(e.Ensemble).Drift && ctx.Err() == nil {
-			errs = append(errs, r.excuse("the check of "+e.Name, r.checkUnderLease(ctx, p, e)))
+	for _, e := range p.layout.Entries {
+		if p.view.Deploys(e) && p.view.Of(e.Ensemble).Drift && ctx.Err() == nil {
+			errs = append(errs, r.Excuse("the check of "+e.Name, r.checkUnderLease(ctx, p, e)))
 		}
 	}
-	if len(p.view.snapshot.Pending) > 0 {
-		_, err := p.view.ledger.Propose(ctx, r.repo)
+	if len(p.view.Snapshot.Pending) > 0 {
+		_, err := p.view.Ledger.Propose(ctx, r.repo)
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
@@ -36,9 +40,9 @@ func (r *refresh) checkDrift(ctx context.Context, p *pass) error {
 // driftCheck is one ensemble's check.
 type driftCheck struct {
 	*pass
-	entry
+	sealed.Entry
 	lease *ledger.Lease
-	note  note
+	note  notes.Note
 	// issue has the number 0 unless the ensemble had drifted before.
 	issue forge.Issue
 }
@@ -48,18 +52,18 @@ type uncheckedError string
 
 func (e uncheckedError) Error() string { return string(e) }
 
-func (r *refresh) checkUnderLease(ctx context.Context, p *pass, e entry) error {
-	lease, err := p.view.ledger.TryAcquire(ctx, e.Path)
+func (r *refresh) checkUnderLease(ctx context.Context, p *pass, e sealed.Entry) error {
+	lease, err := p.view.Ledger.TryAcquire(ctx, e.Path)
 	if errors.As(err, new(*ledger.BusyError)) || errors.As(err, new(*ledger.ConflictError)) {
-		r.note("%s is not checked: %v", e.Name, err)
+		r.Note("%s is not checked: %v", e.Name, err)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	d := &driftCheck{pass: p, entry: e, lease: lease}
+	d := &driftCheck{pass: p, Entry: e, lease: lease}
 	drifted, err := d.run(ctx)
 	if reason, ok := errors.AsType[uncheckedError](err); ok {
-		r.note("%s is not checked: %s", e.Name, reason)
+		r.Note("%s is not checked: %s", e.Name, reason)
 		err = nil
 	} else if err == nil {
 		r.result.Checked = append(r.result.Checked, e.Name)
@@ -98,24 +102,24 @@ func (d *driftCheck) run(ctx context.Context) (drifted bool, err error) {
 // admit returns the tasks that may run. A check runs code with the deploy's
 // secrets, so it must be the code that was deployed.
 func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
-	settings, survey := d.view.of(d.Ensemble, d.note.Deployed.ensemble()), d.view.tree.survey(ctx, d.entry)
-	deployed, err := d.mirror.git.Tree(d.note.Deployed.Commit)
+	settings, survey := d.view.Of(d.Ensemble, d.note.Deployed.Ensemble()), d.view.Tree.Survey(ctx, d.Entry)
+	deployed, err := d.mirror.Git.Tree(d.note.Deployed.Commit)
 	if reason, frozen := gate.Frozen(settings.Limits, time.Now()); frozen {
 		return nil, uncheckedError(reason)
 	}
 	switch {
-	case survey.python:
+	case survey.Python:
 		return nil, uncheckedError("it needs Python")
 	case err != nil:
 		return nil, uncheckedError("it has not been deployed")
-	case d.layout.specDigest(deployed, survey.inputs) != d.layout.specDigest(d.view.tree.files, survey.inputs):
+	case d.layout.SpecDigest(deployed, survey.Inputs) != d.layout.SpecDigest(d.view.Tree.Files, survey.Inputs):
 		return nil, uncheckedError("it has changes that are not deployed")
 	}
-	t, err := d.source().open(d.view.snapshot.Tree)
+	t, err := d.source().Open(d.view.Snapshot.Tree)
 	if err != nil {
 		return nil, err
 	}
-	ensemble, err := t.load(ctx, d.Path)
+	ensemble, err := t.Load(ctx, d.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +130,7 @@ func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
 	if !sameCommits(packages.Pins(ensemble.Manifest().Packages()), d.note.Deployed.Packages) {
 		return nil, uncheckedError("its packages are not those that were deployed")
 	}
-	if reasons := gate.Forbidden(gateTasks(planned), settings.Limits); len(reasons) > 0 {
+	if reasons := gate.Forbidden(planning.GateTasks(planned), settings.Limits); len(reasons) > 0 {
 		return nil, uncheckedError(reasons[0])
 	}
 	allowed := map[plan.TaskID]bool{}
@@ -137,18 +141,20 @@ func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
 }
 
 func sameCommits(pins, deployed map[string]string) bool {
-	return subset(slices.Collect(maps.Values(pins)), slices.Collect(maps.Values(deployed)))
+	return lists.Subset(slices.Collect(maps.Values(pins)), slices.Collect(maps.Values(deployed)))
 }
 
-func (d *driftCheck) source() *source { return d.view.tree.source.pinned(d.note.Deployed.Packages) }
+func (d *driftCheck) source() *sealed.Source {
+	return d.view.Tree.Source.Pinned(d.note.Deployed.Packages)
+}
 
 func (d *driftCheck) execute(ctx context.Context, allowed map[plan.TaskID]bool) (*job.Result, error) {
 	if len(allowed) == 0 {
 		return &job.Result{}, nil
 	}
 	co, err := d.checkOut(ctx, checkoutSpec{
-		entry: d.entry, source: d.source(), runtime: d.cfg.Runtime, local: true,
-		fill: func(dir string) error { _, err := d.view.snapshot.Checkout(ctx, dir); return err },
+		Entry: d.Entry, source: d.source(), runtime: d.cfg.Runtime, local: true,
+		fill: func(dir string) error { _, err := d.view.Snapshot.Checkout(ctx, dir); return err },
 	})
 	defer d.remove(co)
 	if err != nil {
@@ -157,12 +163,12 @@ func (d *driftCheck) execute(ctx context.Context, allowed map[plan.TaskID]bool) 
 	if unseen := co.ensemble.Manifest().Unreviewed(ctx); len(unseen) > 0 {
 		return nil, uncheckedError(unseen[0].Pos.String() + ": " + unseen[0].Summary)
 	}
-	unlock, err := d.lockOutUnfurl(ctx, co, d.entry)
+	unlock, err := d.lockOutUnfurl(ctx, co, d.Entry)
 	if err != nil {
 		return nil, uncheckedError(err.Error())
 	}
 	defer unlock()
-	settings, running := d.view.of(d.Ensemble), d.lease.Context()
+	settings, running := d.view.Of(d.Ensemble), d.lease.Context()
 	if settings.Timeout > 0 {
 		var cancel context.CancelFunc
 		running, cancel = context.WithTimeoutCause(running, settings.Timeout, uncheckedError("it took longer than its timeout"))

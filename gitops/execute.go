@@ -10,6 +10,9 @@ import (
 
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/job"
@@ -19,9 +22,9 @@ import (
 
 // execute runs the job that has passed the gate, and commits its state.
 func (d *deployment) execute(ctx context.Context) error {
-	snapshot, source := d.view.snapshot, d.view.tree.source.pinned(d.pins)
+	snapshot, source := d.view.Snapshot, d.view.Tree.Source.Pinned(d.pins)
 	co, err := d.checkOut(ctx, checkoutSpec{
-		entry: d.entry, source: source, runtime: d.cfg.Runtime, local: true, python: d.survey.python,
+		Entry: d.Entry, source: source, runtime: d.cfg.Runtime, local: true, python: d.survey.Python,
 		fill: func(dir string) error { _, err := snapshot.Checkout(ctx, dir); return err },
 	})
 	defer d.remove(co)
@@ -33,13 +36,13 @@ func (d *deployment) execute(ctx context.Context) error {
 	if d.facts.Doubts = append(d.facts.Doubts, unseen...); len(unseen) > 0 && !d.passes() {
 		return nil
 	}
-	unlock, err := d.lockOutUnfurl(ctx, co, d.entry)
+	unlock, err := d.lockOutUnfurl(ctx, co, d.Entry)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	concerned := d.account()
-	d.note.Accepted, d.note.Running = d.version(), account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
+	d.note.Accepted, d.note.Running = d.version(), notes.Account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
 	if err := d.lease.Save(ctx, d.cursor(nil)); err != nil {
 		return fmt.Errorf("note the job in the lease: %w", err)
 	}
@@ -48,7 +51,7 @@ func (d *deployment) execute(ctx context.Context) error {
 		Parallel: d.settings.Parallel, TaskTimeout: d.settings.TaskTimeout,
 		Journal: d.lease.Journal(snapshot), Masker: d.secrets, RequireVault: true,
 	}
-	if len(unseen) == 0 && !d.survey.python {
+	if len(unseen) == 0 && !d.survey.Python {
 		cfg.Allow = d.allowed()
 	}
 	cfg.Log = d.start(ctx)
@@ -69,7 +72,7 @@ func (d *deployment) execute(ctx context.Context) error {
 }
 
 func (d *deployment) unseen(ctx context.Context, ensemble *engine.Ensemble) []string {
-	if d.survey.python {
+	if d.survey.Python {
 		return nil
 	}
 	var doubts []string
@@ -161,9 +164,9 @@ func taskReports(results []job.TaskResult, dryRun bool) []report.Task {
 	for _, t := range results {
 		task := report.Task{Name: t.String(), Status: fmt.Sprint(t.Outcome), Duration: t.Duration, Failed: t.Outcome == job.Failed || t.Outcome == job.Interrupted}
 		if lines := strings.Split(strings.TrimSpace(t.Output), "\n"); task.Failed {
-			task.Output = strings.TrimSpace(strings.Join(last(lines, failureLines), "\n") + "\n" + t.Error)
+			task.Output = strings.TrimSpace(strings.Join(lists.Last(lines, failureLines), "\n") + "\n" + t.Error)
 		} else if dryRun {
-			task.Output = strings.Join(last(lines, dryRunLines), "\n")
+			task.Output = strings.Join(lists.Last(lines, dryRunLines), "\n")
 		}
 		if t.Outcome != job.Skipped || dryRun {
 			tasks = append(tasks, task)
@@ -174,10 +177,10 @@ func taskReports(results []job.TaskResult, dryRun bool) []report.Task {
 
 // commitBack saves the job's state, whatever has become of ctx.
 func (d *deployment) commitBack(ctx context.Context, from *ledger.Snapshot, result *job.Result) error {
-	d.note.sawState(d.mirror.ensembleFile(from.Tree, d.Path))
+	d.note.SawState(d.mirror.EnsembleFile(from.Tree, d.Path))
 	for _, file := range result.Files {
 		if file.Path == d.Path {
-			d.note.sawState(splitEnsembleFile(file.Path, file.Data))
+			d.note.SawState(sealed.SplitEnsembleFile(file.Path, file.Data))
 		}
 	}
 	saving, cancel := lasting(ctx)

@@ -11,6 +11,10 @@ import (
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/history"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/packages"
@@ -23,36 +27,36 @@ import (
 // which of those changes have a review that counts.
 func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 	since := cmp.Or(d.note.Deployed.Commit, d.note.Accepted.Commit)
-	d.changes, err = d.history.changes(ctx, scope{d.layout, d.Path, d.survey.inputs, since, d.tip})
+	d.changes, err = d.history.Changes(ctx, history.Scope{Layout: d.layout, File: d.Path, Inputs: d.survey.Inputs, Since: since, Tip: d.tip})
 	if err != nil {
 		return err
 	}
 	d.pins = map[string]string{}
 	maps.Copy(d.pins, d.note.Accepted.Packages)
 	for i, c := range d.changes {
-		if c.pr == nil {
-			d.facts.Pushes = append(d.facts.Pushes, gate.Push{Commit: c.commit})
+		if c.Pr == nil {
+			d.facts.Pushes = append(d.facts.Pushes, gate.Push{Commit: c.Commit})
 			continue
 		}
-		review, err := d.history.reviewOf(ctx, *c.pr, d.tip, d.settings.Approvals)
+		review, err := d.history.ReviewOf(ctx, *c.Pr, d.tip, d.settings.Approvals)
 		if err != nil {
 			return err
 		}
-		merge := gate.Merge{Number: c.pr.Number, Author: c.pr.Author}
+		merge := gate.Merge{Number: c.Pr.Number, Author: c.Pr.Author}
 		if receipt, err := review.Receipt(d.Path, d.settings.Approvals); err != nil {
 			merge.Problem = err.Error()
 		} else {
-			d.changes[i].receipt = &receipt
+			d.changes[i].Receipt = &receipt
 			maps.Copy(d.pins, receipt.Ensembles[d.Path].Packages)
-			d.run.People.Approved = addNew(d.run.People.Approved, review.Approvers(receipt, d.Path)...)
+			d.run.People.Approved = lists.AddNew(d.run.People.Approved, review.Approvers(receipt, d.Path)...)
 		}
 		d.facts.Merges = append(d.facts.Merges, merge)
 		// Pull requests from before tutti came are left in peace.
-		if review.Latest != nil || since != "" || c.commit == d.focus || d.lease.Cursor().Planned != "" && d.isNew(ctx, c) {
-			d.run.PullRequests = append(d.run.PullRequests, c.pr.Number)
+		if review.Latest != nil || since != "" || c.Commit == d.focus || d.lease.Cursor().Planned != "" && d.isNew(ctx, c) {
+			d.run.PullRequests = append(d.run.PullRequests, c.Pr.Number)
 		}
-		d.run.People.Proposed = addNew(d.run.People.Proposed, c.pr.Author)
-		d.run.People.Merged = addNew(d.run.People.Merged, d.mergerOf(ctx, c.pr))
+		d.run.People.Proposed = lists.AddNew(d.run.People.Proposed, c.Pr.Author)
+		d.run.People.Merged = lists.AddNew(d.run.People.Merged, d.mergerOf(ctx, c.Pr))
 	}
 	return nil
 }
@@ -71,12 +75,12 @@ func (d *deployment) mergerOf(ctx context.Context, pr *forge.PullRequest) string
 }
 
 // isNew reports whether a change has come since the ensemble was last planned.
-func (d *deployment) isNew(ctx context.Context, c change) bool {
-	return !d.mirror.contains(ctx, d.lease.Cursor().Planned, c.commit)
+func (d *deployment) isNew(ctx context.Context, c history.Change) bool {
+	return !d.mirror.Contains(ctx, d.lease.Cursor().Planned, c.Commit)
 }
 
 func (d *deployment) reviewedSinceLastPlan(ctx context.Context) bool {
-	return slices.ContainsFunc(d.changes, func(c change) bool { return c.receipt != nil && d.isNew(ctx, c) })
+	return slices.ContainsFunc(d.changes, func(c history.Change) bool { return c.Receipt != nil && d.isNew(ctx, c) })
 }
 
 // plan makes the sealed plan of the tip, with the packages that were reviewed,
@@ -84,7 +88,7 @@ func (d *deployment) reviewedSinceLastPlan(ctx context.Context) bool {
 func (d *deployment) plan(ctx context.Context) error {
 	pending := d.note.Release
 	if pending.Digest != "" && d.note.Inputs != d.inputs {
-		pending = release{}
+		pending = notes.Release{}
 	}
 	prune := d.settings.Prune || pending.Prune
 	planned, err := d.planTip(ctx, prune || d.asked && d.request.Prune)
@@ -106,7 +110,7 @@ func (d *deployment) plan(ctx context.Context) error {
 		}
 	}
 	if pending.Digest != planned.Digest {
-		pending = release{}
+		pending = notes.Release{}
 	}
 	if d.asked {
 		pending = d.request.join(pending, planned.Digest, named)
@@ -115,37 +119,37 @@ func (d *deployment) plan(ctx context.Context) error {
 	d.run.Result.Prune = pending.Prune && !d.settings.Prune
 	d.run.People.Released = pending.Users
 	if d.asked {
-		d.run.People.Released = addNew(slices.Clone(pending.Users), d.request.Actor)
+		d.run.People.Released = lists.AddNew(slices.Clone(pending.Users), d.request.Actor)
 	}
 	d.facts.Asked, d.facts.Prune, d.facts.Releasers, d.facts.Operator = pending.Digest != "", pending.Prune, pending.Users, pending.Operator
 	// On the first look, tasks that hang only on unknowns are no reason for a job.
 	if d.note.Deployed.Commit != "" || d.asked || report.Changes(planned) {
-		d.facts.Tasks = gateTasks(planned)
+		d.facts.Tasks = planning.GateTasks(planned)
 	}
 	return nil
 }
 
 func (d *deployment) options(prune bool) plan.Options {
-	options := planOptions(d.settings)
+	options := planning.Options(d.settings)
 	options.Prune, options.HoldInterrupted = prune, !d.asked
 	return options
 }
 
 func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error) {
-	if d.survey.python {
-		return pythonPlan(d.entry, d.layout.specDigest(d.view.tree.files, d.survey.inputs), prune), nil
+	if d.survey.Python {
+		return planning.Python(d.Entry, d.layout.SpecDigest(d.view.Tree.Files, d.survey.Inputs), prune), nil
 	}
-	source := d.view.tree.source.pinned(d.pins)
-	t, err := source.open(d.view.snapshot.Tree)
+	source := d.view.Tree.Source.Pinned(d.pins)
+	t, err := source.Open(d.view.Snapshot.Tree)
 	if err != nil {
 		return nil, err
 	}
-	ensemble, err := t.load(ctx, d.Path)
+	ensemble, err := t.Load(ctx, d.Path)
 	if err != nil {
 		return nil, err
 	}
 	previous, _ := d.loadVersion(ctx, d.note.Deployed) // without it there are only no old values
-	planned, err := ensemble.Plan(ctx, d.options(prune), engine.Context{Previous: previous, Deployed: source.deployedAt(d.tip, d.Path)})
+	planned, err := ensemble.Plan(ctx, d.options(prune), engine.Context{Previous: previous, Deployed: source.DeployedAt(d.tip, d.Path)})
 	if err != nil {
 		return nil, err
 	}
@@ -156,12 +160,12 @@ func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error
 	return planned, nil
 }
 
-func (d *deployment) loadVersion(ctx context.Context, v version) (*engine.Ensemble, error) {
-	t, err := d.view.tree.source.pinned(v.Packages).openCommit(v.Commit)
+func (d *deployment) loadVersion(ctx context.Context, v notes.Version) (*engine.Ensemble, error) {
+	t, err := d.view.Tree.Source.Pinned(v.Packages).OpenCommit(v.Commit)
 	if err != nil {
 		return nil, err
 	}
-	return t.load(ctx, v.Path)
+	return t.Load(ctx, v.Path)
 }
 
 // gatherSpecs loads the versions that can vouch for the plan's tasks, the
@@ -178,8 +182,8 @@ func (d *deployment) gatherSpecs(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, v := range []version{d.note.Deployed, d.note.Accepted} {
-		if root, err := d.mirror.git.Tree(v.Commit); err == nil && !covered() {
+	for _, v := range []notes.Version{d.note.Deployed, d.note.Accepted} {
+		if root, err := d.mirror.Git.Tree(v.Commit); err == nil && !covered() {
 			spec, _ := d.specOf(ctx, root, v.Path, v.Packages) // one that no longer loads vouches for nothing
 			d.facts.Accepted = append(d.facts.Accepted, spec)
 		}
@@ -188,42 +192,42 @@ func (d *deployment) gatherSpecs(ctx context.Context) error {
 }
 
 // vouch adds the spec of a reviewed merge, or of a push that needs no review.
-func (d *deployment) vouch(ctx context.Context, c change) error {
+func (d *deployment) vouch(ctx context.Context, c history.Change) error {
 	switch {
-	case c.receipt != nil:
-		merge := &d.facts.Merges[slices.IndexFunc(d.facts.Merges, func(m gate.Merge) bool { return m.Number == c.pr.Number })]
-		if err := d.history.fetchMergedHead(ctx, *c.pr); err != nil {
-			return fmt.Errorf("fetch the head of pull request %d: %w", c.pr.Number, err)
+	case c.Receipt != nil:
+		merge := &d.facts.Merges[slices.IndexFunc(d.facts.Merges, func(m gate.Merge) bool { return m.Number == c.Pr.Number })]
+		if err := d.history.FetchMergedHead(ctx, *c.Pr); err != nil {
+			return fmt.Errorf("fetch the head of pull request %d: %w", c.Pr.Number, err)
 		}
-		root, err := d.mirror.git.Merge(ctx, c.receipt.Base, c.receipt.Head)
+		root, err := d.mirror.Git.Merge(ctx, c.Receipt.Base, c.Receipt.Head)
 		if err != nil {
-			return fmt.Errorf("rebuild what was reviewed in pull request %d: %w", c.pr.Number, err)
+			return fmt.Errorf("rebuild what was reviewed in pull request %d: %w", c.Pr.Number, err)
 		}
-		if merge.Spec, err = d.specOf(ctx, root, d.Path, c.receipt.Ensembles[d.Path].Packages); err != nil {
+		if merge.Spec, err = d.specOf(ctx, root, d.Path, c.Receipt.Ensembles[d.Path].Packages); err != nil {
 			merge.Problem = "what was reviewed no longer loads: " + d.secrets.Mask(diag.From(err)[0].Summary)
 		}
-	case c.pr == nil && d.settings.DirectPushes:
-		root, err := d.mirror.git.Tree(c.commit)
+	case c.Pr == nil && d.settings.DirectPushes:
+		root, err := d.mirror.Git.Tree(c.Commit)
 		if err != nil {
 			return err
 		}
-		push := &d.facts.Pushes[slices.IndexFunc(d.facts.Pushes, func(p gate.Push) bool { return p.Commit == c.commit })]
+		push := &d.facts.Pushes[slices.IndexFunc(d.facts.Pushes, func(p gate.Push) bool { return p.Commit == c.Commit })]
 		push.Spec, _ = d.specOf(ctx, root, d.Path, d.pins) // a later push may have mended it
 	}
 	return nil
 }
 
 func (d *deployment) specOf(ctx context.Context, root *git.Tree, file string, pins map[string]string) (gate.Spec, error) {
-	if d.survey.python {
-		return gate.Spec{d.layout.specDigest(root, d.survey.inputs): true}, nil
+	if d.survey.Python {
+		return gate.Spec{d.layout.SpecDigest(root, d.survey.Inputs): true}, nil
 	}
-	t, err := d.view.tree.source.pinned(pins).open(root)
+	t, err := d.view.Tree.Source.Pinned(pins).Open(root)
 	if err != nil {
 		return nil, err
 	}
-	ensemble, err := t.load(ctx, file)
+	ensemble, err := t.Load(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	return gateSpec(ctx, ensemble, d.run.Plan), nil
+	return planning.GateSpec(ctx, ensemble, d.run.Plan), nil
 }

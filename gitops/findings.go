@@ -9,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/state"
-	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // This file records what a check for drift has found.
@@ -21,7 +24,7 @@ import (
 // findings returns the checks that did not find their instance well. One that
 // is absent counts only if it was there before.
 func (d *driftCheck) findings(result *job.Result) []report.Task {
-	live := d.mirror.ensembleFile(d.view.tree.files, d.Path).live
+	live := d.mirror.EnsembleFile(d.view.Tree.Files, d.Path).Live
 	var findings []report.Task
 	for _, t := range result.Tasks {
 		name, _, _ := strings.Cut(t.Instance, ":")
@@ -38,7 +41,7 @@ func (d *driftCheck) findings(result *job.Result) []report.Task {
 			finding.Status = string(state.Error)
 		}
 		lines := strings.Split(strings.TrimSpace(t.Output+"\n"+t.Error), "\n")
-		finding.Output = d.secrets.Mask(strings.Join(last(lines, failureLines), "\n"))
+		finding.Output = d.secrets.Mask(strings.Join(lists.Last(lines, failureLines), "\n"))
 		findings = append(findings, finding)
 	}
 	slices.SortFunc(findings, func(a, b report.Task) int { return cmp.Compare(a.Name, b.Name) })
@@ -51,28 +54,18 @@ func (d *driftCheck) commitChange(ctx context.Context, result *job.Result) error
 	if i < 0 {
 		return nil
 	}
-	old, _ := d.view.tree.files.ReadFile(d.Path) // it has been loaded
-	if !statusChanged(readState(d.Path, old), readState(d.Path, result.Files[i].Data)) {
+	old, _ := d.view.Tree.Files.ReadFile(d.Path) // it has been loaded
+	if !statusChanged(sealed.ReadState(d.Path, old), sealed.ReadState(d.Path, result.Files[i].Data)) {
 		return nil
 	}
 	saving, cancel := lasting(ctx)
 	defer cancel()
-	d.note.sawState(splitEnsembleFile(d.Path, result.Files[i].Data))
+	d.note.SawState(sealed.SplitEnsembleFile(d.Path, result.Files[i].Data))
 	cursor := d.lease.Cursor()
-	cursor.Note = d.note.encode()
-	message := fmt.Sprintf("Record check %s of %s\n\n%s, from commit %s.\n", result.ID, strings.Join(strings.Fields(d.Name), " "), result.Counts, d.view.snapshot.Tip)
-	_, err := d.lease.CommitBack(saving, ledger.Result{From: d.view.snapshot, Files: result.Files, Message: message, Cursor: &cursor})
+	cursor.Note = d.note.Encode()
+	message := fmt.Sprintf("Record check %s of %s\n\n%s, from commit %s.\n", result.ID, strings.Join(strings.Fields(d.Name), " "), result.Counts, d.view.Snapshot.Tip)
+	_, err := d.lease.CommitBack(saving, ledger.Result{From: d.view.Snapshot, Files: result.Files, Message: message, Cursor: &cursor})
 	return err
-}
-
-// readState returns what an ensemble's file records; one that cannot be read records nothing.
-func readState(name string, data []byte) *state.State {
-	if root, err := yamldoc.Parse(name, data, nil); err == nil {
-		if recorded, err := state.Read(root); err == nil {
-			return recorded
-		}
-	}
-	return &state.State{Status: &state.Topology{}}
 }
 
 func statusChanged(before, after *state.State) bool {
@@ -91,7 +84,7 @@ func statusChanged(before, after *state.State) bool {
 func failing(s state.Status) bool { return s == state.Error || s == state.Unknown }
 
 func (d *driftCheck) marker() report.Marker {
-	return report.Marker{Kind: report.KindDrift, Data: digestOf(d.branch, d.Path)[:16]}
+	return report.Marker{Kind: report.KindDrift, Data: digest.Of(d.branch, d.Path)[:16]}
 }
 
 func (d *driftCheck) findIssue(ctx context.Context) (forge.Issue, error) {
@@ -114,7 +107,7 @@ func (d *driftCheck) keepIssue(ctx context.Context, findings []report.Task) (err
 		err = d.repo.CloseIssue(ctx, d.issue.Number)
 	case len(findings) > 0 && !open:
 		_, err = d.repo.CreateIssue(ctx, drift.Title(), body)
-	case open && !sameText(d.issue.Body, body):
+	case open && !hosted.SameText(d.issue.Body, body):
 		err = d.repo.EditIssue(ctx, d.issue.Number, drift.Title(), body)
 	}
 	return err

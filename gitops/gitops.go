@@ -12,17 +12,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"slices"
 	"time"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/mapkeeper"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/proc"
-	"github.com/tutti-ops/tutti/plan"
 )
 
 // The names of our commit statuses.
@@ -105,79 +107,18 @@ type Runtime struct {
 	Confine func(context.Context) context.Context
 }
 
-// Observer follows runs. It may be called for several repositories at once.
-type Observer interface {
-	// Started is called before a job's first task. The job's log is written to
-	// log as it comes, masked; url is where people can read it. Both may be zero.
-	Started(ctx context.Context, run Run) (log io.Writer, url string)
-	// Finished is called once for each run that started, and for each new
-	// outcome without a job, such as a hold.
-	Finished(ctx context.Context, run Run)
-}
-
-// Run is one decision about one ensemble, and the job if there was one.
-type Run struct {
-	// ID is the same in [Observer.Started] and [Observer.Finished].
-	ID     string
-	Branch string
-	// Plan is nil if the ensemble could not be planned.
-	Plan         *plan.Plan
-	PullRequests []int
-	People       People
-	// Result has no outcome until the run has finished.
-	Result report.Result
-}
-
-// People says who had a hand in a run.
-type People struct {
-	Proposed, Approved, Merged, Released []string
-}
-
-// Review is the plan of a pull request or of a merge queue's commit.
-type Review struct {
-	PullRequest int
-	Plan        report.Plan
-}
-
-// Result is what a call did. It is valid beside an error, too.
-type Result struct {
-	Reviews []Review
-	Runs    []Run
-	// Replies are the answers to a command.
-	Replies []string
-	// Checked names the ensembles that a refresh checked for drift, and Drifted
-	// those that it found not to be as deployed.
-	Checked, Drifted []string
-	// Notes say what was left undone of a refresh or of the cloud map. They are logged too.
-	Notes []string
-	// Failed means that what the call was about is not well: a plan has errors,
-	// a deploy failed or is held, or a command could not be obeyed.
-	Failed bool
-}
-
-func (r *Result) add(other Result) {
-	r.Reviews = slices.Concat(r.Reviews, other.Reviews)
-	r.Runs = slices.Concat(r.Runs, other.Runs)
-	r.Replies = slices.Concat(r.Replies, other.Replies)
-	r.Checked = slices.Concat(r.Checked, other.Checked)
-	r.Drifted = slices.Concat(r.Drifted, other.Drifted)
-	r.Notes = slices.Concat(r.Notes, other.Notes)
-	r.Failed = r.Failed || other.Failed
-}
-
 // Core acts on one repository. It is cheap: make one for each event, which
 // then keeps its policy to the end. Cores that share a mirror may run at once,
 // but one Core serves one call at a time.
 type Core struct {
 	cfg    Config
 	repo   forge.Repo
-	mirror *Mirror
-	remote git.Remote
+	mirror *sealed.Mirror
 	log    *slog.Logger
 	// secrets is everything that must not be shown, the forge's tokens included.
-	secrets       *proc.Masker
-	signer        *git.Signer
-	defaultBranch string
+	secrets *proc.Masker
+	hosted  *hosted.Repo
+	maps    *mapkeeper.Keeper
 }
 
 // New returns a core. It makes no request.
@@ -185,46 +126,32 @@ func New(cfg Config) (*Core, error) {
 	if cfg.Repo == nil || cfg.Mirror == nil {
 		return nil, errors.New("gitops.Config needs Repo and Mirror")
 	}
-	cfg.Patience = cmp.Or(cfg.Patience, 15*time.Second)
-	c := &Core{
-		cfg: cfg, repo: cfg.Repo, mirror: cfg.Mirror, secrets: &proc.Masker{},
-		log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-	}
-	c.remote = git.Remote{URL: cfg.Repo.Links().Clone, Credentials: c.credentials, Isolated: true}
+	var signer *git.Signer
 	if len(cfg.SigningKey) > 0 {
 		var err error
-		if c.signer, err = git.ParseSigner(cfg.SigningKey); err != nil {
+		if signer, err = git.ParseSigner(cfg.SigningKey); err != nil {
 			return nil, fmt.Errorf("read the signing key: %w", err)
 		}
 	}
-	return c, nil
+	return newCore(cfg, cfg.Mirror.objects, signer), nil
 }
 
-func (c *Core) credentials(ctx context.Context) (user, password string, err error) {
-	credentials, err := c.repo.Credentials(ctx)
-	c.secrets.Add(credentials.Password)
-	return credentials.Username, credentials.Password, err
+func newCore(cfg Config, mirror *sealed.Mirror, signer *git.Signer) *Core {
+	c := &Core{cfg: cfg, repo: cfg.Repo, mirror: mirror, secrets: &proc.Masker{}, log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}
+	c.hosted = hosted.New(hosted.Config{
+		Forge: c.repo, Mirror: mirror, Policy: cfg.Policy, Patience: cmp.Or(cfg.Patience, 15*time.Second), Secrets: c.secrets, Log: c.log,
+		Ledger: ledger.Config{Repository: ledger.Repository{Signer: signer}, Holder: cfg.Holder, TTL: cfg.LeaseTTL, Dir: cfg.JournalDir},
+	})
+	c.maps = mapkeeper.New(c.hosted, cfg.Host, cfg.Allows)
+	return c
 }
 
-// patiently calls try, with growing pauses, until it is done or the forge has
-// had its time. Running out of time is no error.
-func (c *Core) patiently(ctx context.Context, try func() (done bool, err error)) error {
-	deadline := time.Now().Add(c.cfg.Patience)
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if done, err := try(); done || err != nil || time.Now().After(deadline) {
-			return err
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
+// diagnose turns any error into diagnostics that are safe to show.
+func (c *Core) diagnose(err error) diag.List {
+	var list diag.List
+	for _, d := range diag.From(err) {
+		d.Summary, d.Hint = c.secrets.Mask(d.Summary), c.secrets.Mask(d.Hint)
+		list.Add(d)
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+	return list
 }

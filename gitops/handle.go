@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
 )
 
 // Handle does whatever an event gives reason to: a review, a deploy or a command.
@@ -46,40 +46,12 @@ func (c *Core) handlePush(ctx context.Context, branch, commit string) (Result, e
 }
 
 func (c *Core) deployIfBranchDeploys(ctx context.Context, branch, focus string) (Result, error) {
-	if deploys, err := c.branchDeploys(ctx, branch); err != nil || !deploys {
+	if deploys, err := c.hosted.BranchDeploys(ctx, branch); err != nil || !deploys {
 		return Result{}, err
 	}
 	p := c.newPass(branch)
 	p.focus = focus
 	return p.runAndReview(ctx)
-}
-
-func (c *Core) branchDeploys(ctx context.Context, branch string) (bool, error) {
-	defaultBranch, err := c.readDefaultBranch(ctx)
-	if err != nil || branch == "" || branch == defaultBranch {
-		return err == nil, err
-	}
-	branches, err := c.deployBranches(ctx)
-	return slices.Contains(branches, branch), err
-}
-
-// deployBranches lists the branches that exist and may deploy, the default first.
-func (c *Core) deployBranches(ctx context.Context) ([]string, error) {
-	defaultBranch, err := c.readDefaultBranch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listing, err := c.remote.List(ctx, branchRef("*"))
-	if err != nil || listing.Refs[branchRef(defaultBranch)] == "" {
-		return nil, err
-	}
-	files, err := c.fetchTree(ctx, defaultBranch)
-	if err != nil {
-		return nil, err
-	}
-	var r rules
-	r.read(files)
-	return slices.DeleteFunc(r.file.Branches(defaultBranch), func(branch string) bool { return listing.Refs[branchRef(branch)] == "" }), nil
 }
 
 // CatchUp makes up for any event that was lost: it deploys every branch that
@@ -102,13 +74,13 @@ func (c *Core) handleComment(ctx context.Context, event forge.Event) (Result, er
 	allowed, err := c.repo.CanWrite(ctx, event.Actor)
 	switch {
 	case errors.Is(err, forge.ErrForbidden):
-		command.ID = "unknown-" + digestOf(event.Actor)[:10]
+		command.ID = "unknown-" + digest.Of(event.Actor)[:10]
 		return c.refuse(ctx, command, "Nothing was done, since this token cannot find out whether %s has write access: %s", event.Actor, c.secrets.Mask(err.Error()))
 	case err != nil:
 		return Result{}, fmt.Errorf("find out what %s may do: %w", event.Actor, err)
 	case !allowed:
 		// One answer for each person, however often they ask.
-		command.ID = "refused-" + digestOf(event.Actor)[:10]
+		command.ID = "refused-" + digest.Of(event.Actor)[:10]
 		return c.reply(ctx, command, answer("Commands are for people with write access, which %s does not have. Nothing was done.", event.Actor))
 	case mistake != nil:
 		reply := answer("%v", mistake)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/packages"
@@ -25,45 +27,45 @@ func ReviewRefs(ctx context.Context, dir, base, head string) (report.Plan, error
 		return report.Plan{}, err
 	}
 	defer os.RemoveAll(scratch)
-	mirror, err := OpenMirror(ctx, scratch)
+	mirror, err := sealed.OpenMirror(ctx, scratch)
 	if err == nil {
-		err = mirror.git.Borrow(repo)
+		err = mirror.Git.Borrow(repo)
 	}
 	if err != nil {
 		return report.Plan{}, err
 	}
-	p := &proposal{
-		overlay: func(t *git.Tree) (*git.Tree, error) { return t, nil },
-		handOff: func(context.Context, entry) (*plan.Plan, error) {
-			return nil, staleError("it needs Python, and a review runs no code. Check out the head and run tutti plan.")
+	p := &planning.Proposal{
+		Overlay: func(t *git.Tree) (*git.Tree, error) { return t, nil },
+		HandOff: func(context.Context, sealed.Entry) (*plan.Plan, error) {
+			return nil, planning.StaleError("it needs Python, and a review runs no code. Check out the head and run tutti plan.")
 		},
 	}
-	if p.baseCommit, err = repo.Resolve(ctx, base); err != nil {
+	if p.BaseCommit, err = repo.Resolve(ctx, base); err != nil {
 		return report.Plan{}, fmt.Errorf("the base: %w", err)
 	}
-	if p.head, err = repo.Resolve(ctx, head); err != nil {
+	if p.Head, err = repo.Resolve(ctx, head); err != nil {
 		return report.Plan{}, fmt.Errorf("the head: %w", err)
 	}
-	if err := p.openLocalBase(ctx, mirror, originOf(ctx, dir), base); err != nil {
+	if err := openLocalBase(ctx, p, mirror, originOf(ctx, dir), base); err != nil {
 		return report.Plan{}, err
 	}
-	err = p.plan(ctx)
-	return p.report, err
+	err = p.Plan(ctx)
+	return p.Report, err
 }
 
-func (p *proposal) openLocalBase(ctx context.Context, mirror *Mirror, origin, base string) error {
-	root, err := mirror.git.Tree(p.baseCommit)
+func openLocalBase(ctx context.Context, p *planning.Proposal, mirror *sealed.Mirror, origin, base string) error {
+	root, err := mirror.Git.Tree(p.BaseCommit)
 	if err != nil {
 		return err
 	}
-	p.read(root)
+	p.Read(root)
 	// Whatever the revision is called, it deploys what names no other branch.
-	p.branch = strings.TrimPrefix(strings.TrimPrefix(base, "refs/heads/"), "origin/")
-	p.defaultBranch = p.branch
-	if p.source, err = mirror.newSource(ctx, origin, p.baseCommit, p.file.Packages, packages.Config{}); err != nil {
+	p.Branch = strings.TrimPrefix(strings.TrimPrefix(base, "refs/heads/"), "origin/")
+	p.DefaultBranch = p.Branch
+	if p.Source, err = mirror.NewSource(ctx, origin, p.BaseCommit, p.File.Packages, packages.Config{}); err != nil {
 		return err
 	}
-	p.base, err = p.source.open(root)
+	p.Base, err = p.Source.Open(root)
 	return err
 }
 

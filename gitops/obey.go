@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
 )
@@ -21,7 +23,7 @@ func (c *Core) Do(ctx context.Context, command Command) (Result, error) {
 		return c.reply(ctx, command, report.Reply{Help: true})
 	}
 	var pr forge.PullRequest
-	branches, err := c.deployBranches(ctx)
+	branches, err := c.hosted.DeployBranches(ctx)
 	if err == nil && command.PullRequest != 0 {
 		if pr, err = c.repo.PullRequest(ctx, command.PullRequest); slices.Contains(branches, pr.Base) {
 			branches = []string{pr.Base}
@@ -52,38 +54,19 @@ func (c *Core) resolveNames(ctx context.Context, command Command, branches []str
 	if len(command.Ensembles) == 0 || command.Verb == VerbPlan {
 		return command.Ensembles, nil // a plan's ensembles may be new in the pull request
 	}
-	var entries []entry
+	var entries []sealed.Entry
 	for _, branch := range branches {
-		v, err := c.look(ctx, branch)
+		v, err := c.hosted.Look(ctx, branch)
 		if err != nil {
 			return nil, err
 		}
-		found, err := v.tree.entries(ctx)
+		found, err := v.Tree.Entries(ctx)
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, found...)
 	}
-	return namesOf(entries, command.Ensembles)
-}
-
-func namesOf(entries []entry, words []string) ([]string, error) {
-	var all, names []string
-	for _, e := range entries {
-		all = addNew(all, e.Name)
-	}
-	for _, word := range words {
-		named := false
-		for _, e := range entries {
-			if clean := path.Clean(word); clean == e.Name || clean == e.Path || word == e.Environment && !slices.Contains(all, word) {
-				names, named = addNew(names, e.Name), true
-			}
-		}
-		if !named {
-			return nil, diag.Errorf(diag.Pos{}, "there is no ensemble %q", word).WithHint(diag.DidYouMean(word, all))
-		}
-	}
-	return names, nil
+	return sealed.NamesOf(entries, command.Ensembles)
 }
 
 func answer(format string, args ...any) report.Reply {
@@ -110,7 +93,7 @@ func (c *Core) postOnce(ctx context.Context, command Command, t text, fullText s
 	if answered, err := c.answered(ctx, command); err != nil || answered || command.PullRequest == 0 {
 		return err
 	}
-	_, err := c.repo.CreateComment(ctx, command.PullRequest, t.Markdown(c.page(fullText, report.KindReply, command.ID)))
+	_, err := c.repo.CreateComment(ctx, command.PullRequest, t.Markdown(c.hosted.Page(fullText, report.KindReply, command.ID)))
 	return err
 }
 
@@ -118,8 +101,8 @@ func (c *Core) answered(ctx context.Context, command Command) (bool, error) {
 	if command.PullRequest == 0 || command.ID == "" {
 		return false, nil
 	}
-	replies, err := c.ourComments(ctx, command.PullRequest, report.KindReply)
-	return slices.ContainsFunc(replies, func(reply marked) bool { return reply.data == command.ID }), err
+	replies, err := c.hosted.OurComments(ctx, command.PullRequest, report.KindReply)
+	return slices.ContainsFunc(replies, func(reply hosted.Comment) bool { return reply.Data == command.ID }), err
 }
 
 // replan obeys `tutti plan`.
@@ -136,12 +119,12 @@ func (c *Core) replan(ctx context.Context, command Command, pr forge.PullRequest
 		return result, err
 	}
 	var reply Result
-	if _, mistake := namesOf(r.latest.after.entries, command.Ensembles); mistake != nil && len(r.latest.report.Conflicts) == 0 {
+	if _, mistake := sealed.NamesOf(r.latest.After.Entries, command.Ensembles); mistake != nil && len(r.latest.Report.Conflicts) == 0 {
 		reply, err = c.refuse(ctx, command, "%v", mistake)
 	} else if command.Live {
 		reply, err = r.planLive(ctx, command)
 	} else if !r.posted {
-		reply, err = c.reply(ctx, command, answer("Nothing has changed. %s", r.latest.report.Verdict()))
+		reply, err = c.reply(ctx, command, answer("Nothing has changed. %s", r.latest.Report.Verdict()))
 	}
 	result.add(reply)
 	return result, err
@@ -156,21 +139,21 @@ func (c *Core) actOnLeases(ctx context.Context, command Command, branches []stri
 	var reply report.Reply
 	var errs []error
 	for _, branch := range branches {
-		v, err := c.look(ctx, branch)
+		v, err := c.hosted.Look(ctx, branch)
 		if err != nil {
 			return Result{}, err
 		}
-		entries, _ := v.tree.entries(ctx) // leases can be freed whatever state the tree is in
-		for _, file := range slices.Sorted(maps.Keys(v.snapshot.Entries)) {
-			e, _ := layout{entries: entries}.find(file)
+		entries, _ := v.Tree.Entries(ctx) // leases can be freed whatever state the tree is in
+		for _, file := range slices.Sorted(maps.Keys(v.Snapshot.Entries)) {
+			e, _ := sealed.Layout{Entries: entries}.Find(file)
 			if len(command.Ensembles) > 0 && !slices.Contains(command.Ensembles, e.Name) {
 				continue
 			}
-			sentence, err := actOnLease(ctx, v.ledger, v.snapshot.Entries[file], command)
+			sentence, err := actOnLease(ctx, v.Ledger, v.Snapshot.Entries[file], command)
 			if err == nil && command.Verb == VerbUnlock {
-				c.failUnlocked(ctx, branch, v.snapshot.Entries[file])
+				c.failUnlocked(ctx, branch, v.Snapshot.Entries[file])
 			}
-			reply.Sentences, errs = addNew(reply.Sentences, sentence), append(errs, err)
+			reply.Sentences, errs = lists.AddNew(reply.Sentences, sentence), append(errs, err)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

@@ -8,7 +8,10 @@ import (
 	"strconv"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/mapkeeper"
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/plan"
 )
 
@@ -36,18 +39,18 @@ type review struct {
 	// still true has a true status too.
 	unasked bool
 	// view and refs, if set, are what the first attempt starts from.
-	view *view
+	view *hosted.View
 	refs map[string]string
 
 	// latest is the last attempt's proposal, and posted says that a comment was written.
-	latest *proposal
+	latest *planning.Proposal
 	posted bool
 	// writer is whether the author has write access, once that has been asked.
 	writer *bool
 }
 
 func (r *review) run(ctx context.Context) (result Result, err error) {
-	done, err := r.mirror.turns.take(ctx, "review "+strconv.Itoa(r.pr.Number), true)
+	done, err := r.cfg.Mirror.turns.take(ctx, "review "+strconv.Itoa(r.pr.Number), true)
 	if err != nil {
 		return Result{}, err
 	}
@@ -77,16 +80,16 @@ func (r *review) attempt(ctx context.Context, last bool) (result Result, current
 		return Result{}, true, err
 	}
 	r.latest = p
-	result = Result{Reviews: []Review{{r.pr.Number, p.report}}, Failed: p.report.Failed()}
-	comment, err := r.findPlanComment(ctx, r.pr.Number)
+	result = Result{Reviews: []Review{{r.pr.Number, p.Report}}, Failed: p.Report.Failed()}
+	comment, err := r.hosted.FindPlanComment(ctx, r.pr.Number)
 	if err != nil {
 		return result, false, r.unlessReadOnly(ctx, p, err)
 	}
-	if comment.outlasts(p) {
-		result.Failed = len(p.report.Errors()) > 0
+	if outlasts(comment, p) {
+		result.Failed = len(p.Report.Errors()) > 0
 		return result, true, nil
 	}
-	if comment.shows(ctx, p) {
+	if shows(ctx, comment, p) {
 		return result, true, r.unlessReadOnly(ctx, nil, r.confirm(ctx, p, comment))
 	}
 	if moved, err := r.moved(ctx); err != nil || moved && !last {
@@ -101,48 +104,48 @@ func (r *review) attempt(ctx context.Context, last bool) (result Result, current
 }
 
 // propose plans the pull request, or returns nil for the one that carries our state.
-func (r *review) propose(ctx context.Context) (p *proposal, err error) {
+func (r *review) propose(ctx context.Context) (p *planning.Proposal, err error) {
 	if r.view == nil {
-		if r.view, err = r.look(ctx, r.pr.Base); err != nil {
+		if r.view, err = r.hosted.Look(ctx, r.pr.Base); err != nil {
 			return nil, err
 		}
 	}
-	if r.view.carriesState(r.pr) {
+	if r.view.CarriesState(r.pr) {
 		if !r.unasked {
-			_, err = r.view.ledger.Propose(ctx, r.repo)
+			_, err = r.view.Ledger.Propose(ctx, r.repo)
 		}
 		return nil, err
 	}
 	if err := r.fetchHead(ctx); err != nil {
 		return nil, err
 	}
-	p = r.view.propose(r.pr.Head, r.pr.Fork)
-	p.also = r.also
-	p.handOff = func(ctx context.Context, e entry) (*plan.Plan, error) { return r.handOff(ctx, p, e) }
-	if err := p.plan(ctx); err != nil {
+	p = proposeInto(r.view, r.pr.Head, r.pr.Fork)
+	p.Also = r.also
+	p.HandOff = func(ctx context.Context, e sealed.Entry) (*plan.Plan, error) { return r.handOff(ctx, p, e) }
+	if err := p.Plan(ctx); err != nil {
 		return nil, err
 	}
-	p.report.Draft, p.report.Links = r.pr.Draft, r.repo.Links()
-	if r.pr.HeadBranch != mapBranch {
-		p.report.Dependents = r.view.dependents(ctx, r.Core)
+	p.Report.Draft, p.Report.Links = r.pr.Draft, r.repo.Links()
+	if r.pr.HeadBranch != mapkeeper.Branch {
+		p.Report.Dependents = r.maps.Dependents(ctx, r.view)
 	}
 	return p, nil
 }
 
-func (v *view) propose(head string, fork bool) *proposal {
-	return &proposal{
-		rules: v.rules, base: v.tree, baseCommit: v.snapshot.Tip, head: head, overlay: v.snapshot.Overlay,
-		source: v.tree.source.restricted(v.tree, v.file.Packages.Hosts, fork),
+func proposeInto(v *hosted.View, head string, fork bool) *planning.Proposal {
+	return &planning.Proposal{
+		Rules: v.Rules, Base: v.Tree, BaseCommit: v.Snapshot.Tip, Head: head, Overlay: v.Snapshot.Overlay,
+		Source: v.Tree.Source.Restricted(v.Tree, v.File.Packages.Hosts, fork),
 	}
 }
 
 // headRefs are the refs that may hold a pull request's head, the best first: a
 // forge moves its own some time after the branch.
 func headRefs(pr forge.PullRequest) []string {
-	if pr.Fork || branchRef(pr.HeadBranch) == pr.HeadRef {
+	if pr.Fork || hosted.BranchRef(pr.HeadBranch) == pr.HeadRef {
 		return []string{pr.HeadRef}
 	}
-	return []string{branchRef(pr.HeadBranch), pr.HeadRef}
+	return []string{hosted.BranchRef(pr.HeadBranch), pr.HeadRef}
 }
 
 func headIn(refs map[string]string, pr forge.PullRequest) string {
@@ -151,14 +154,14 @@ func headIn(refs map[string]string, pr forge.PullRequest) string {
 
 // fetchHead fetches the head, and believes git where the API lags behind it.
 func (r *review) fetchHead(ctx context.Context) error {
-	err := r.patiently(ctx, func() (done bool, err error) {
+	err := r.hosted.Patiently(ctx, func() (done bool, err error) {
 		if r.refs == nil {
-			if r.refs, err = r.mirror.git.Sync(ctx, r.remote, headRefs(r.pr)...); err != nil {
+			if r.refs, err = r.mirror.Git.Sync(ctx, r.hosted.Remote, headRefs(r.pr)...); err != nil {
 				return false, err
 			}
 		}
 		// A fork's ref may be the one that lags.
-		if done = headIn(r.refs, r.pr) != "" && (!r.pr.Fork || r.mirror.git.HasCommit(r.pr.Head)); !done {
+		if done = headIn(r.refs, r.pr) != "" && (!r.pr.Fork || r.mirror.Git.HasCommit(r.pr.Head)); !done {
 			r.refs = nil
 		}
 		return done, nil
@@ -169,16 +172,16 @@ func (r *review) fetchHead(ctx context.Context) error {
 	if head := headIn(r.refs, r.pr); head != "" && head != r.pr.Head {
 		r.pr.Head, r.pr.Pipeline = head, 0
 	}
-	return r.mirror.git.FetchCommit(ctx, r.remote, r.pr.Head)
+	return r.mirror.Git.FetchCommit(ctx, r.hosted.Remote, r.pr.Head)
 }
 
 // moved reports whether the head or the base is no longer what was planned.
 func (r *review) moved(ctx context.Context) (bool, error) {
-	now, err := r.remote.List(ctx, append(headRefs(r.pr), branchRef(r.pr.Base))...)
+	now, err := r.hosted.Remote.List(ctx, append(headRefs(r.pr), hosted.BranchRef(r.pr.Base))...)
 	if err != nil {
 		return false, fmt.Errorf("look at the branches again: %w", err)
 	}
-	return cmp.Or(headIn(now.Refs, r.pr), r.pr.Head) != r.pr.Head || now.Refs[branchRef(r.pr.Base)] != r.view.snapshot.Tip, nil
+	return cmp.Or(headIn(now.Refs, r.pr), r.pr.Head) != r.pr.Head || now.Refs[hosted.BranchRef(r.pr.Base)] != r.view.Snapshot.Tip, nil
 }
 
 // target is where the status goes. GitLab names a head's pipeline only when
@@ -199,85 +202,13 @@ func untrusted(pr forge.PullRequest) bool {
 
 // unlessReadOnly forgives a refusal that a fork's job must expect. If p is not
 // nil, its text has not been published yet.
-func (r *review) unlessReadOnly(ctx context.Context, p *proposal, err error) error {
+func (r *review) unlessReadOnly(ctx context.Context, p *planning.Proposal, err error) error {
 	if !errors.Is(err, forge.ErrForbidden) || !untrusted(r.pr) {
 		return err
 	}
 	if p != nil {
-		r.publish(ctx, r.pr.Number, p.report)
+		r.publish(ctx, r.pr.Number, p.Report)
 	}
 	r.log.Warn("this token may not comment; for the plan to count at the merge, someone with write access must comment `tutti plan`", "pull_request", r.pr.Number)
 	return nil
-}
-
-// ReviewOpen reviews the open pull requests into a branch that has moved, which
-// takes one request for each whose comment is still true. With "" it reviews
-// all of them, and also makes sure of their statuses.
-func (c *Core) ReviewOpen(ctx context.Context, branch string) error {
-	unasked := branch != ""
-	open, err := c.repo.OpenPullRequests(ctx)
-	if err != nil {
-		return fmt.Errorf("list the open pull requests: %w", err)
-	}
-	var reviews []*review
-	var names []string
-	for _, pr := range open {
-		if branch == "" || pr.Base == branch {
-			reviews, names = append(reviews, &review{Core: c, pr: pr, unasked: unasked}), append(names, headRefs(pr)...)
-		}
-	}
-	if len(reviews) == 0 {
-		return nil
-	}
-	refs, err := c.mirror.git.Sync(ctx, c.remote, names...)
-	if err != nil {
-		return fmt.Errorf("fetch the open pull requests: %w", err)
-	}
-	views := map[string]*view{}
-	var errs []error
-	for _, r := range reviews {
-		r.view, r.refs = views[r.pr.Base], refs
-		_, err := r.run(ctx)
-		errs = append(errs, err)
-		if r.view != nil {
-			views[r.view.branch] = r.view
-		}
-		if ctx.Err() != nil || errors.Is(err, forge.ErrRateLimited) {
-			break
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// reviewQueued plans the commit that a merge queue is about to land, and sets its status.
-func (c *Core) reviewQueued(ctx context.Context, event forge.Event) (Result, error) {
-	target := forge.Target{Commit: event.Commit, Branch: event.Ref}
-	planned, err := c.planQueued(ctx, event)
-	if err != nil {
-		c.giveUpPlan(ctx, target, err)
-		return Result{}, err
-	}
-	result := Result{Reviews: []Review{{event.Number, planned}}, Failed: planned.Failed()}
-	url := c.publish(ctx, event.Number, planned)
-	return result, c.ensureStatus(ctx, target, planStatus(planned, cmp.Or(url, c.cfg.URL)))
-}
-
-func (c *Core) planQueued(ctx context.Context, event forge.Event) (report.Plan, error) {
-	v, err := c.look(ctx, event.Branch)
-	if err != nil {
-		return report.Plan{}, err
-	}
-	if event.Ref != "" {
-		_, err = c.mirror.git.Sync(ctx, c.remote, event.Ref)
-	}
-	if err = errors.Join(err, c.mirror.git.FetchCommit(ctx, c.remote, event.Commit)); err != nil {
-		return report.Plan{}, fmt.Errorf("fetch the merge queue's commit: %w", err)
-	}
-	p := v.propose(event.Commit, false)
-	p.handOff = func(_ context.Context, e entry) (*plan.Plan, error) {
-		return &plan.Plan{Version: plan.Version, Ensemble: e.Path}, nil // its own pull request's plan stands
-	}
-	err = p.plan(ctx)
-	p.report.Links = c.repo.Links()
-	return p.report, err
 }

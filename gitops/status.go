@@ -22,7 +22,7 @@ type Standing struct {
 
 // Ensembles lists the ensembles of every branch that deploys. It changes nothing.
 func (c *Core) Ensembles(ctx context.Context) ([]Standing, error) {
-	branches, err := c.deployBranches(ctx)
+	branches, err := c.hosted.DeployBranches(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,11 +32,11 @@ func (c *Core) Ensembles(ctx context.Context) ([]Standing, error) {
 		if err := p.refresh(ctx); err != nil {
 			return nil, err
 		}
-		for _, e := range p.layout.entries {
-			if lease := p.view.snapshot.Entries[e.Path]; p.view.deploys(e) {
+		for _, e := range p.layout.Entries {
+			if lease := p.view.Snapshot.Entries[e.Path]; p.view.Deploys(e) {
 				all = append(all, Standing{
 					Branch: branch, Path: e.Path, Name: e.Name, Environment: e.Environment,
-					Deployed: lease.Cursor.Deployed, Latest: p.noteOf(e.Path).latest().Result, Holder: lease.Holder, Parked: lease.Parked,
+					Deployed: lease.Cursor.Deployed, Latest: p.noteOf(e.Path).Latest().Result, Holder: lease.Holder, Parked: lease.Parked,
 				})
 			}
 		}

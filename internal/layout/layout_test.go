@@ -20,6 +20,7 @@ var order = []string{
 	"cmd",
 	"gitops/ci", "gitops/server",
 	"gitops",
+	"gitops/internal",
 	"gitops/ledger",
 	"gitops/report", "gitops/gate", "gitops/config",
 	"cloudmap",

@@ -1,4 +1,4 @@
-package gitops
+package mapkeeper
 
 import (
 	"cmp"
@@ -8,62 +8,48 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/cloudmap"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/git"
 )
 
-// mapBranch takes changes to a map that are proposed instead of committed.
-const mapBranch = "tutti/cloudmap"
+// Branch takes changes to a map that are proposed instead of committed.
+const Branch = "tutti/cloudmap"
 
 const (
-	mapTitle = "Update the cloud map"
-	mapBody  = "Repositories in the cloud map have changed. Further changes are added here until this is merged."
+	title = "Update the cloud map"
+	body  = "Repositories in the cloud map have changed. Further changes are added here until this is merged."
 )
 
-// runAndRecord deploys, and then has the map record the branch with the jobs' state in it.
-func (p *pass) runAndRecord(ctx context.Context) error {
-	if err := p.run(ctx); err != nil {
-		return err
-	}
-	result, err := p.updateOwnEntry(ctx, p.view)
-	p.result.add(result)
-	return err
+// Caller is whoever has asked for an update.
+type Caller interface {
+	// Note tells of something that was left undone.
+	Note(format string, args ...any)
+	// ReviewOwn plans a pull request that has just been opened or moved.
+	ReviewOwn(ctx context.Context, number int) error
 }
 
-// updateOwnEntry follows a merge or a tag; v is nil if the repository has not
-// been read yet. A map that only a person can mend fails no deploy.
-func (c *Core) updateOwnEntry(ctx context.Context, v *view) (result Result, err error) {
-	if c.cfg.Host == nil {
-		return Result{}, nil
-	}
-	if v == nil {
-		if v, err = c.look(ctx, ""); err != nil {
-			return Result{}, err
-		}
-	}
-	r := &refresh{Core: c}
-	err = r.updateMap(ctx, v, false)
-	return Result{Notes: r.result.Notes}, err
-}
-
-// updateMap renews the repository's own entry, or all that it is in charge of.
-func (r *refresh) updateMap(ctx context.Context, v *view, all bool) error {
-	site, err := r.findMap(ctx, v)
+// Update renews the repository's own entry, or all that it is in charge of.
+func (k *Keeper) Update(ctx context.Context, v *hosted.View, all bool, caller Caller) error {
+	site, err := k.findMap(ctx, v)
 	if site != nil && err == nil {
-		u := &mapUpdate{refresh: r, site: site, view: v, all: all, key: r.catalog().Key(r.repo.Path())}
+		u := &update{Keeper: k, Caller: caller, site: site, view: v, all: all, key: k.catalog().Key(k.Forge.Path())}
 		// A long first import can use up the time that there is to try again.
 		if err = u.land(ctx); errors.Is(err, git.ErrStale) {
 			err = u.land(ctx)
 		}
 	}
-	return r.excuse("the cloud map is not updated", err)
+	return err
 }
 
-// mapUpdate is one update of a map, which others may be updating too.
-type mapUpdate struct {
-	*refresh
-	site *mapSite
-	view *view
+// update is one update of a map, which others may be updating too.
+type update struct {
+	*Keeper
+	Caller
+	site *site
+	view *hosted.View
 	all  bool
 	key  string
 	// before and after are the entries that the first try changed, as it found
@@ -71,40 +57,40 @@ type mapUpdate struct {
 	before, after map[string]cloudmap.Repository
 }
 
-func (u *mapUpdate) land(ctx context.Context) error {
+func (u *update) land(ctx context.Context) error {
 	edit := func(tip *git.Tree) ([]git.Edit, error) { return u.edit(ctx, tip) }
-	message := mapTitle
+	message := title
 	if !u.all {
-		message += " for " + u.repo.Path()
+		message += " for " + u.Forge.Path()
 	}
 	if !u.site.PullRequest {
 		if _, err := u.site.to.Commit(ctx, u.site.Branch, message, edit); !errors.As(err, new(*git.RefusedError)) {
 			return err
 		}
 	}
-	earlier, err := readProposals(ctx, u.site.repo, u.site.Branch, mapBranch)
+	earlier, err := hosted.ReadProposals(ctx, u.site.repo, u.site.Branch, Branch)
 	if err != nil {
 		return err
 	}
-	offer := earlier.offer
-	offer.Message, offer.Edit, offer.Cumulative = mapTitle, edit, true
+	offer := earlier.Offer
+	offer.Message, offer.Edit, offer.Cumulative = title, edit, true
 	commit, err := u.site.to.Offer(ctx, offer)
 	if errors.Is(err, ledger.ErrForeign) {
-		u.note("the cloud map is not updated: the branch %s of %s has a person's commit; merge or delete it", mapBranch, u.site.repo.Path())
+		u.Note("the cloud map is not updated: the branch %s of %s has a person's commit; merge or delete it", Branch, u.site.repo.Path())
 		return nil
-	} else if err != nil || commit == "" || earlier.open.Number == 0 && slices.Contains(offer.Closed, commit) {
+	} else if err != nil || commit == "" || earlier.Open.Number == 0 && slices.Contains(offer.Closed, commit) {
 		return err
 	}
-	number, err := earlier.keepOpen(ctx, mapTitle, mapBody)
+	number, err := earlier.KeepOpen(ctx, title, body)
 	if err != nil || !u.site.own {
 		return err
 	}
-	return u.reviewOwn(ctx, number)
+	return u.ReviewOwn(ctx, number)
 }
 
 // edit brings the map in a tree up to date. The forge is always read after the
 // map was, so what lands by compare-and-swap never undoes anything newer.
-func (u *mapUpdate) edit(ctx context.Context, tip *git.Tree) ([]git.Edit, error) {
+func (u *update) edit(ctx context.Context, tip *git.Tree) ([]git.Edit, error) {
 	m, err := u.site.parse(tip)
 	if err != nil {
 		return nil, err
@@ -124,7 +110,7 @@ func (u *mapUpdate) edit(ctx context.Context, tip *git.Tree) ([]git.Edit, error)
 	return []git.Edit{{Path: u.site.File, Data: data}}, err
 }
 
-func (u *mapUpdate) firstTry(ctx context.Context, m *cloudmap.Map) error {
+func (u *update) firstTry(ctx context.Context, m *cloudmap.Map) error {
 	found := map[string]cloudmap.Repository{}
 	for _, r := range m.Repositories() {
 		found[r.Key] = r
@@ -134,7 +120,7 @@ func (u *mapUpdate) firstTry(ctx context.Context, m *cloudmap.Map) error {
 		owners = u.site.Owners
 	}
 	if u.all && u.site.own {
-		listed := cloudmap.Forge{API: u.cfg.Host, Owners: owners}
+		listed := cloudmap.Forge{API: u.host, Owners: owners}
 		for _, key := range m.Keys() {
 			if _, isListed := listed.Path(key); !isListed || len(owners) == 0 {
 				keys = append(keys, key)
@@ -155,7 +141,7 @@ func (u *mapUpdate) firstTry(ctx context.Context, m *cloudmap.Map) error {
 
 // replay makes the first try's changes in a newer map. An entry that someone
 // else has changed since is read from the forge again.
-func (u *mapUpdate) replay(ctx context.Context, m *cloudmap.Map) error {
+func (u *update) replay(ctx context.Context, m *cloudmap.Map) error {
 	var contested []string
 	for _, key := range slices.Sorted(maps.Keys(u.before)) {
 		switch now, _ := m.Repository(key); {
@@ -172,7 +158,7 @@ func (u *mapUpdate) replay(ctx context.Context, m *cloudmap.Map) error {
 }
 
 // renew imports the repositories with these keys, and all of these owners'.
-func (u *mapUpdate) renew(ctx context.Context, m *cloudmap.Map, keys, owners []string) (changes []cloudmap.Change, err error) {
+func (u *update) renew(ctx context.Context, m *cloudmap.Map, keys, owners []string) (changes []cloudmap.Change, err error) {
 	run := func(private bool, keys, owners []string) {
 		if err != nil || len(keys)+len(owners) == 0 {
 			return
@@ -180,10 +166,10 @@ func (u *mapUpdate) renew(ctx context.Context, m *cloudmap.Map, keys, owners []s
 		host := u.catalog()
 		host.Private, host.Owners = private, owners
 		var report cloudmap.Report
-		report, err = host.Import(ctx, m, cloudmap.Options{Keys: keys, Packages: u.view.tree.source.settings, Amend: u.overlookMapCommits})
+		report, err = host.Import(ctx, m, cloudmap.Options{Keys: keys, Packages: u.view.Tree.Source.Settings, Amend: u.overlookMapCommits})
 		changes = append(changes, report.Changes...)
 		for _, problem := range report.Problems {
-			u.note("in the cloud map, %v", problem)
+			u.Note("in the cloud map, %v", problem)
 		}
 	}
 	if slices.Contains(keys, u.key) {
@@ -197,7 +183,7 @@ func (u *mapUpdate) renew(ctx context.Context, m *cloudmap.Map, keys, owners []s
 
 // overlookMapCommits keeps the entry of the map's own repository from chasing
 // the commits that record it.
-func (u *mapUpdate) overlookMapCommits(old cloudmap.Repository, now *cloudmap.Repository) {
+func (u *update) overlookMapCommits(old cloudmap.Repository, now *cloudmap.Repository) {
 	branch := u.site.Branch
 	if now.Key != u.catalog().Key(u.site.repo.Path()) || old.Branches[branch] == now.Branches[branch] {
 		return
@@ -207,33 +193,33 @@ func (u *mapUpdate) overlookMapCommits(old cloudmap.Repository, now *cloudmap.Re
 	if wasErr != nil || isErr != nil {
 		return
 	}
-	if changed, err := git.ChangedPaths(was, is); err == nil && subset(changed, []string{u.site.File}) {
+	if changed, err := git.ChangedPaths(was, is); err == nil && lists.Subset(changed, []string{u.site.File}) {
 		now.Branches[branch] = old.Branches[branch]
 	}
 }
 
 // recordDeployments reads the state anew, since a job may have ended meanwhile.
-func (u *mapUpdate) recordDeployments(ctx context.Context, m *cloudmap.Map) error {
+func (u *update) recordDeployments(ctx context.Context, m *cloudmap.Map) error {
 	if _, listed := m.Repository(u.key); !listed {
 		return nil
 	}
-	branches, err := u.deployBranches(ctx)
+	branches, err := u.DeployBranches(ctx)
 	if err != nil {
 		return err
 	}
 	var deployments []cloudmap.Deployment
 	for _, branch := range branches {
-		v, err := u.look(ctx, branch)
+		v, err := u.Look(ctx, branch)
 		if err != nil {
 			return err
 		}
-		entries, err := v.tree.entries(ctx)
+		entries, err := v.Tree.Entries(ctx)
 		if err != nil {
 			return err
 		}
 		for _, e := range entries {
-			data, _ := v.tree.files.ReadFile(e.Path) // one that is missing records nothing
-			if recorded := readState(e.Path, data); v.deploys(e) && recorded.LastJob != nil {
+			data, _ := v.Tree.Files.ReadFile(e.Path) // one that is missing records nothing
+			if recorded := sealed.ReadState(e.Path, data); v.Deploys(e) && recorded.LastJob != nil {
 				status := cmp.Or(recorded.Status.Status(), recorded.LastJob.Status)
 				deployments = append(deployments, cloudmap.Deployment{
 					Ensemble: e.Path, Environment: e.Environment, Status: string(status), LastJob: string(recorded.LastJob.ID),

@@ -1,43 +1,28 @@
-package gitops
+package planning
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/plan"
 )
 
 // This file has what reviews and deploys must do alike for their plans to compare.
 
-func planOptions(s config.Settings) plan.Options {
+// Options returns how to plan under these settings.
+func Options(s config.Settings) plan.Options {
 	return plan.Options{Prune: s.Prune, ReconfigureOnSecret: s.ReconfigureOnSecret, HoldInterrupted: true}
 }
 
-// deployedAt lets a prune load an ensemble as an earlier job had it. The commit
-// comes from recorded state, which a pull request can edit, so it must be one
-// that the branch has been at.
-func (s *source) deployedAt(tip, file string) func(context.Context, string) (*engine.Ensemble, error) {
-	return func(ctx context.Context, commit string) (*engine.Ensemble, error) {
-		if !s.mirror.contains(ctx, tip, commit) {
-			return nil, fmt.Errorf("commit %.7s, which last deployed it, is not on this branch", commit)
-		}
-		t, err := s.openCommit(commit)
-		if err != nil {
-			return nil, err
-		}
-		return t.load(ctx, file)
-	}
-}
-
-// pythonConfigurator marks the one task of a pythonPlan.
+// pythonConfigurator marks the one task of a [Python] plan.
 const pythonConfigurator = "Python"
 
-// pythonPlan stands in for the plan of an ensemble that needs Python, which
+// Python stands in for the plan of an ensemble that needs Python, which
 // cannot be had without running its code. Its fingerprint is that of the files.
-func pythonPlan(e entry, files string, prune bool) *plan.Plan {
+func Python(e sealed.Entry, files string, prune bool) *plan.Plan {
 	p := &plan.Plan{Version: plan.Version, Ensemble: e.Path, Environment: e.Environment, Workflow: plan.Deploy, Sealed: true, SpecDigest: files}
 	p.Tasks = []plan.Task{{
 		TaskID:       plan.TaskID{Instance: "unfurl", Operation: plan.Deploy},
@@ -52,7 +37,8 @@ func pythonPlan(e entry, files string, prune bool) *plan.Plan {
 // occurs in every spec that lacks the instance.
 func removal(instance string) string { return "without " + instance }
 
-func gateTasks(p *plan.Plan) []gate.Task {
+// GateTasks returns a plan's tasks as the gate judges them.
+func GateTasks(p *plan.Plan) []gate.Task {
 	tasks := make([]gate.Task, len(p.Tasks))
 	for i, t := range p.Tasks {
 		tasks[i] = gate.Task{
@@ -66,8 +52,8 @@ func gateTasks(p *plan.Plan) []gate.Task {
 	return tasks
 }
 
-// gateSpec returns what one version of an ensemble vouches for in a plan.
-func gateSpec(ctx context.Context, version *engine.Ensemble, p *plan.Plan) gate.Spec {
+// GateSpec returns what one version of an ensemble vouches for in a plan.
+func GateSpec(ctx context.Context, version *engine.Ensemble, p *plan.Plan) gate.Spec {
 	spec, defined := gate.Spec{}, map[string]bool{}
 	for id, fingerprint := range version.Fingerprints(ctx) {
 		spec[fingerprint], defined[id.Instance] = true, true

@@ -1,4 +1,4 @@
-package gitops
+package notes
 
 import (
 	"slices"
@@ -10,15 +10,15 @@ import (
 )
 
 func TestANoteForgetsNoCommitThatAwaitsItsStatus(t *testing.T) {
-	var n note
+	var n Note
 	var want, got []string
 	for i := range 3 * maxAccounts {
 		commit := strconv.Itoa(i)
 		want = append(want, commit)
-		n.addAccount(account{Commits: []string{commit}, Result: report.Result{Outcome: report.Deployed}})
-		n.addAccount(account{Result: report.Result{Outcome: report.Unchanged}})
+		n.AddAccount(Account{Commits: []string{commit}, Result: report.Result{Outcome: report.Deployed}})
+		n.AddAccount(Account{Result: report.Result{Outcome: report.Unchanged}})
 	}
-	n, err := readNote(ledger.Cursor{Note: n.encode()})
+	n, err := Read(ledger.Cursor{Note: n.Encode()})
 	for _, a := range n.Accounts {
 		got = append(got, a.Commits...)
 	}

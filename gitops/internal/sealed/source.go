@@ -1,4 +1,4 @@
-package gitops
+package sealed
 
 import (
 	"context"
@@ -7,42 +7,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/engine"
+
 	"github.com/tutti-ops/tutti/gitops/config"
-	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/project"
 )
 
-// source says where a tree's packages and submodules come from.
-type source struct {
-	mirror   *Mirror
-	origin   project.Origin
-	settings packages.Config
-	packages *packages.Client
+// Source says where a tree's packages and submodules come from.
+type Source struct {
+	Mirror   *Mirror
+	Origin   project.Origin
+	Settings packages.Config
+	Packages *packages.Client
 	// rules are the settings' package rules, which change what is loaded.
 	rules string
 }
 
-// trustedSource is for what has been merged, which may fetch from anywhere.
-// Our token still goes to the forge alone.
-func (c *Core) trustedSource(ctx context.Context, tip string, settings config.Packages) (*source, error) {
-	user, token, err := c.credentials(ctx)
-	if err != nil {
-		return nil, err
-	}
-	cfg := packages.Config{CacheDir: c.mirror.packagesDir(), Isolated: c.repo.Kind() != forge.Local}
-	if u, err := url.Parse(c.remote.URL); err == nil && token != "" {
-		cfg.Credentials = map[string]packages.Credential{u.Scheme + "://" + u.Host: {User: user, Token: token}}
-	}
-	return c.mirror.newSource(ctx, c.remote.URL, tip, settings, cfg)
-}
-
-func (m *Mirror) newSource(ctx context.Context, address, tip string, settings config.Packages, cfg packages.Config) (*source, error) {
+// NewSource returns a source for the repository at an address, of which tip is any commit.
+func (m *Mirror) NewSource(ctx context.Context, address, tip string, settings config.Packages, cfg packages.Config) (*Source, error) {
 	initial, ok := m.initial.get(tip)
 	if !ok {
 		var err error
-		if initial, err = m.git.FirstCommit(ctx, tip); err != nil {
+		if initial, err = m.Git.FirstCommit(ctx, tip); err != nil {
 			return nil, err
 		}
 		m.initial.put(tip, initial)
@@ -52,28 +40,28 @@ func (m *Mirror) newSource(ctx context.Context, address, tip string, settings co
 		rule, _ := packages.NewRule(r.Package, r.Use, "") // checked with the settings
 		cfg.Rules = append(cfg.Rules, rule)
 	}
-	return &source{
-		mirror: m, origin: project.Origin{URL: address, Initial: initial},
-		settings: cfg, packages: packages.NewClient(cfg), rules: fmt.Sprint(settings.Rules),
+	return &Source{
+		Mirror: m, Origin: project.Origin{URL: address, Initial: initial},
+		Settings: cfg, Packages: packages.NewClient(cfg), rules: fmt.Sprint(settings.Rules),
 	}, nil
 }
 
-// pinned returns a source that takes packages at the given commits.
-func (s *source) pinned(pins map[string]string) *source {
+// Pinned returns a source that takes packages at the given commits.
+func (s *Source) Pinned(pins map[string]string) *Source {
 	pinned := *s
 	if len(pins) > 0 {
-		pinned.packages = s.packages.WithPins(pins)
+		pinned.Packages = s.Packages.WithPins(pins)
 	}
 	return &pinned
 }
 
-// restricted returns a source for what has not been merged. It fetches from the
+// Restricted returns a source for what has not been merged. It fetches from the
 // forge, from the hosts given and from those that base uses; and for a fork,
 // no private repository that base does not use.
-func (s *source) restricted(base *tree, hosts []string, fork bool) *source {
-	forgeHost := hostOf(s.origin.URL)
+func (s *Source) Restricted(base *Tree, hosts []string, fork bool) *Source {
+	forgeHost := hostOf(s.Origin.URL)
 	restricted := *s
-	restricted.settings.Allow = func(ctx context.Context, r packages.Remote) error {
+	restricted.Settings.Allow = func(ctx context.Context, r packages.Remote) error {
 		host := hostOf(r.URL)
 		if host == forgeHost && !fork || host != forgeHost && slices.Contains(hosts, host) {
 			return nil
@@ -90,20 +78,20 @@ func (s *source) restricted(base *tree, hosts []string, fork bool) *source {
 		}
 		return nil
 	}
-	restricted.packages = packages.NewClient(restricted.settings)
+	restricted.Packages = packages.NewClient(restricted.Settings)
 	return &restricted
 }
 
 // repositories returns the addresses of the tree's packages and submodules.
-func (t *tree) repositories(ctx context.Context) []string {
+func (t *Tree) repositories(ctx context.Context) []string {
 	var addresses []string
-	entries, _ := t.entries(ctx) // a base that cannot be listed allows nothing more
+	entries, _ := t.Entries(ctx) // a base that cannot be listed allows nothing more
 	for _, e := range entries {
-		addresses = append(addresses, t.survey(ctx, e).repositories...)
+		addresses = append(addresses, t.Survey(ctx, e).repositories...)
 	}
-	submodules, _ := t.files.Submodules()
+	submodules, _ := t.Files.Submodules()
 	for _, submodule := range submodules {
-		if remote, err := (git.Remote{URL: t.source.origin.URL}).Submodule(submodule.URL); err == nil {
+		if remote, err := (git.Remote{URL: t.Source.Origin.URL}).Submodule(submodule.URL); err == nil {
 			addresses = append(addresses, remote.String())
 		}
 	}
@@ -121,4 +109,20 @@ func hostOf(address string) string {
 
 func sameRepository(a, b string) bool {
 	return strings.EqualFold(strings.TrimSuffix(a, ".git"), strings.TrimSuffix(b, ".git"))
+}
+
+// DeployedAt lets a prune load an ensemble as an earlier job had it. The commit
+// comes from recorded state, which a pull request can edit, so it must be one
+// that the branch has been at.
+func (s *Source) DeployedAt(tip, file string) func(context.Context, string) (*engine.Ensemble, error) {
+	return func(ctx context.Context, commit string) (*engine.Ensemble, error) {
+		if !s.Mirror.Contains(ctx, tip, commit) {
+			return nil, fmt.Errorf("commit %.7s, which last deployed it, is not on this branch", commit)
+		}
+		t, err := s.OpenCommit(commit)
+		if err != nil {
+			return nil, err
+		}
+		return t.Load(ctx, file)
+	}
 }

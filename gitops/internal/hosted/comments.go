@@ -1,0 +1,68 @@
+package hosted
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/report"
+)
+
+// Comment is a comment of ours.
+type Comment struct {
+	forge.Comment
+	Data string
+}
+
+// OurComments lists the comments of one kind that we wrote, oldest first. A
+// marker in anyone else's comment means nothing.
+func (r *Repo) OurComments(ctx context.Context, number int, kind report.Kind) ([]Comment, error) {
+	comments, err := r.Forge.Comments(ctx, number)
+	if err != nil {
+		return nil, fmt.Errorf("read the comments: %w", err)
+	}
+	var ours []Comment
+	var self string
+	for _, comment := range comments {
+		marker := report.MarkerOf(comment.Body)
+		if marker.Kind != kind {
+			continue
+		}
+		if self == "" {
+			if self, err = r.Forge.Self(ctx); err != nil {
+				return nil, fmt.Errorf("find out who we are: %w", err)
+			}
+		}
+		if strings.EqualFold(comment.Author, self) {
+			ours = append(ours, Comment{comment, marker.Data})
+		}
+	}
+	return ours, nil
+}
+
+// Page says how to fit a comment to the forge, and how to mark it as ours.
+func (r *Repo) Page(fullText string, kind report.Kind, data string) report.Page {
+	return report.Page{Limit: r.Forge.CommentLimit(), FullText: fullText, Marker: report.Marker{Kind: kind, Data: data}}
+}
+
+// PlanComment is a pull request's plan comment; the zero value if it has none.
+type PlanComment struct {
+	forge.Comment
+	// Receipt is nil if it cannot be read.
+	Receipt *gate.Receipt
+}
+
+// FindPlanComment returns our oldest plan comment on a pull request.
+func (r *Repo) FindPlanComment(ctx context.Context, number int) (PlanComment, error) {
+	ours, err := r.OurComments(ctx, number, report.KindPlan)
+	if err != nil || len(ours) == 0 {
+		return PlanComment{}, err
+	}
+	found := PlanComment{Comment: ours[0].Comment}
+	if receipt, err := gate.DecodeReceipt(ours[0].Data, found.Updated); err == nil {
+		found.Receipt = &receipt
+	}
+	return found, nil
+}

@@ -1,0 +1,85 @@
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	"github.com/tutti-ops/tutti/packages"
+
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+)
+
+// View is a branch at one moment: its tip with the newest state, its leases
+// and its rules.
+type View struct {
+	rules.Rules
+	Ledger   *ledger.Ledger
+	Snapshot *ledger.Snapshot
+	Tree     *sealed.Tree
+}
+
+// Look reads a branch as it is now; "" is the default branch.
+func (r *Repo) Look(ctx context.Context, branch string) (*View, error) {
+	defaultBranch, err := r.ReadDefaultBranch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	branch = cmp.Or(branch, defaultBranch)
+	v := &View{
+		Rules:  rules.Rules{Policy: r.Policy, Repository: r.Forge.Path(), Branch: branch, DefaultBranch: defaultBranch},
+		Ledger: r.newLedger(branch),
+	}
+	if v.Snapshot, err = v.Ledger.Read(ctx); err != nil {
+		return nil, fmt.Errorf("read branch %s: %w", branch, err)
+	}
+	settings := v.Snapshot.Tree
+	if branch != defaultBranch {
+		if settings, err = r.FetchTree(ctx, defaultBranch); err != nil {
+			return nil, err
+		}
+	}
+	v.Read(settings)
+	source, err := r.trustedSource(ctx, v.Snapshot.Tip, v.File.Packages)
+	if err != nil {
+		return nil, err
+	}
+	v.Tree, err = source.Open(v.Snapshot.Tree)
+	return v, err
+}
+
+// CarriesState reports whether a pull request is the ledger's own, with nothing
+// in it but state.
+func (v *View) CarriesState(pr forge.PullRequest) bool {
+	return !pr.Fork && pr.HeadBranch == v.Ledger.StateBranch() && !v.Snapshot.Foreign
+}
+
+// trustedSource is for what has been merged, which may fetch from anywhere.
+// Our token still goes to the forge alone.
+func (r *Repo) trustedSource(ctx context.Context, tip string, settings config.Packages) (*sealed.Source, error) {
+	user, token, err := r.Remote.Credentials(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cfg := packages.Config{CacheDir: r.Mirror.PackagesDir(), Isolated: r.Forge.Kind() != forge.Local}
+	if u, err := url.Parse(r.Remote.URL); err == nil && token != "" {
+		cfg.Credentials = map[string]packages.Credential{u.Scheme + "://" + u.Host: {User: user, Token: token}}
+	}
+	return r.Mirror.NewSource(ctx, r.Remote.URL, tip, settings, cfg)
+}
+
+func (r *Repo) newLedger(branch string) *ledger.Ledger {
+	cfg := r.Ledger
+	cfg.Repository, cfg.Branch, cfg.Log = r.Committer(r.Forge, r.Mirror.Git), branch, r.Log
+	cfg.Holder, cfg.Dir = cmp.Or(cfg.Holder, "tutti"), cmp.Or(cfg.Dir, filepath.Join(r.Mirror.Dir, "journals"))
+	if branch != r.defaultBranch {
+		cfg.Namespace = branch
+	}
+	return ledger.New(cfg)
+}

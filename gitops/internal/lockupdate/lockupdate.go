@@ -1,0 +1,192 @@
+// Package lockupdate proposes newer versions of the packages in ensembles' locks,
+// as pull requests. It never commits to a branch that deploys.
+package lockupdate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/gitops/internal/hosted"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+const lockBranches = "tutti/lock/"
+
+// lockMove is a newer version of a package in one ensemble's lock.
+type lockMove struct {
+	sealed.Entry
+	packages.Update
+}
+
+// Caller is whoever has asked for the updates.
+type Caller interface {
+	// Note tells of something that was left undone.
+	Note(format string, args ...any)
+	// Excuse returns nil for an error that is not worth another try.
+	Excuse(what string, err error) error
+	// ReviewOwn plans a pull request that has just been opened or moved.
+	ReviewOwn(ctx context.Context, number int) error
+}
+
+type updater struct {
+	*hosted.Repo
+	Caller
+}
+
+// Propose keeps one pull request for each package that has a newer version.
+func Propose(ctx context.Context, repo *hosted.Repo, v *hosted.View, caller Caller) error {
+	r := updater{repo, caller}
+	moves, complete := r.findLockMoves(ctx, v)
+	var errs []error
+	wanted := map[string]bool{}
+	for _, id := range slices.Sorted(maps.Keys(moves)) {
+		wanted[lockBranch(v, id)] = true
+		errs = append(errs, r.Excuse("the update of "+id, r.proposeLock(ctx, v, id, moves[id])))
+	}
+	if complete {
+		errs = append(errs, r.Excuse("old lock updates", r.withdrawLocks(ctx, v, wanted)))
+	}
+	return errors.Join(errs...)
+}
+
+// findLockMoves returns the moves by package, and whether every lock and package could be read.
+func (r updater) findLockMoves(ctx context.Context, v *hosted.View) (moves map[string][]lockMove, complete bool) {
+	entries, err := v.Tree.Entries(ctx)
+	moves, complete = map[string][]lockMove{}, err == nil
+	for _, e := range entries {
+		if !v.Deploys(e) || !v.Of(e.Ensemble).LockUpdates {
+			continue
+		}
+		if slices.Contains(v.Snapshot.Pending, e.Path) {
+			r.Note("the lock of %s gets no updates until %s is merged", e.Name, v.Ledger.StateBranch())
+			complete = false
+			continue
+		}
+		_, updates, err := lockUpdates(ctx, v, v.Tree.Files, e)
+		if err != nil {
+			r.Note("the lock of %s: %v", e.Name, err)
+			complete = false
+		}
+		for _, u := range updates {
+			moves[u.ID] = append(moves[u.ID], lockMove{e, u})
+		}
+	}
+	return moves, complete
+}
+
+func lockUpdates(ctx context.Context, v *hosted.View, files *git.Tree, e sealed.Entry) (*yamldoc.Document, []packages.Update, error) {
+	data, err := files.ReadFile(e.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	doc, err := yamldoc.ParseDocument(e.Path, data, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	updates, err := v.Tree.Source.Packages.Updates(ctx, doc.Root.Get("lock"))
+	return doc, updates, err
+}
+
+var notInBranchName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// lockBranch names a package's branch. The digest tells apart what the rest does not.
+func lockBranch(v *hosted.View, id string) string {
+	_, path, _ := strings.Cut(id, "/")
+	name := strings.Trim(notInBranchName.ReplaceAllString(path, "-"), "-")
+	return lockBranches + name[max(0, len(name)-60):] + "-" + digest.Of(v.Branch, id)[:8]
+}
+
+func (r updater) proposeLock(ctx context.Context, v *hosted.View, id string, moves []lockMove) error {
+	earlier, err := hosted.ReadProposals(ctx, r.Forge, v.Branch, lockBranch(v, id))
+	if err != nil {
+		return err
+	}
+	moves = slices.DeleteFunc(moves, func(m lockMove) bool { return declined(earlier, m.To) })
+	if len(moves) == 0 {
+		return nil
+	}
+	update := report.LockUpdate{Package: id}
+	for _, m := range moves {
+		update.Moves = append(update.Moves, report.LockMove{Ensemble: m.Name, From: m.From, To: m.To})
+	}
+	offer := earlier.Offer
+	offer.Message = update.Title()
+	offer.Edit = func(tip *git.Tree) ([]git.Edit, error) { return lockEdits(ctx, v, tip, moves) }
+	commit, err := r.Committer(r.Forge, r.Mirror.Git).Offer(ctx, offer)
+	if errors.Is(err, ledger.ErrForeign) {
+		r.Note("the branch %s has a person's commit, so it is not moved to %s; delete it to start afresh", offer.Branch, strings.Join(update.Versions(), ", "))
+		return nil
+	} else if err != nil || commit == "" {
+		return err
+	}
+	page := r.Page("", report.KindLock, strings.Join(update.Versions(), ","))
+	number, err := earlier.KeepOpen(ctx, update.Title(), update.Markdown(page))
+	if err != nil {
+		return err
+	}
+	return r.ReviewOwn(ctx, number)
+}
+
+// declined reports whether someone has closed a pull request for a version.
+func declined(p *hosted.Proposals, version string) bool {
+	return slices.ContainsFunc(p.All, func(pr forge.PullRequest) bool {
+		_, titled, _ := strings.Cut(pr.Title, " to ")
+		versions := slices.Concat(strings.Split(report.MarkerOf(pr.Body).Data, ","), strings.Split(titled, ", "))
+		return pr.State == forge.Closed && slices.Contains(versions, version)
+	})
+}
+
+// lockEdits makes the moves in a tree that may be newer than the one they were found in.
+func lockEdits(ctx context.Context, v *hosted.View, tip *git.Tree, moves []lockMove) ([]git.Edit, error) {
+	var edits []git.Edit
+	for _, m := range moves {
+		doc, updates, _ := lockUpdates(ctx, v, tip, m.Entry) // what cannot be read has no updates, and is noted
+		updates = slices.DeleteFunc(updates, func(u packages.Update) bool { return u.ID != m.ID || u.To != m.To })
+		if len(updates) == 0 {
+			continue
+		}
+		data, err := doc.Splice(yamldoc.Edit{Path: []string{"lock"}, Value: packages.Updated(doc.Root.Get("lock"), updates)})
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, git.Edit{Path: m.Path, Data: data})
+	}
+	return edits, nil
+}
+
+// withdrawLocks closes our pull requests that no lock needs any more.
+func (r updater) withdrawLocks(ctx context.Context, v *hosted.View, wanted map[string]bool) error {
+	open, err := r.Forge.OpenPullRequests(ctx)
+	errs := []error{err}
+	for _, pr := range open {
+		if !pr.Fork && pr.Base == v.Branch && strings.HasPrefix(pr.HeadBranch, lockBranches) && !wanted[pr.HeadBranch] {
+			errs = append(errs, r.withdrawLock(ctx, pr))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r updater) withdrawLock(ctx context.Context, pr forge.PullRequest) error {
+	nothing := ledger.Offer{Base: pr.Base, Branch: pr.HeadBranch, Edit: func(*git.Tree) ([]git.Edit, error) { return nil, nil }}
+	if _, err := r.Committer(r.Forge, r.Mirror.Git).Offer(ctx, nothing); errors.Is(err, ledger.ErrForeign) {
+		return nil // it is a person's now
+	} else if err != nil {
+		return err
+	}
+	// Without its versions, it does not count as declined.
+	if err := r.Forge.EditPullRequest(ctx, pr.Number, "Withdrawn lock update", "No lock needs this update any more."); err != nil {
+		return err
+	}
+	return r.Forge.ClosePullRequest(ctx, pr.Number)
+}

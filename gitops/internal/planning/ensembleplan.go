@@ -1,0 +1,130 @@
+package planning
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// planEnsemble adds an ensemble whose inputs differ. was is zero for a new one.
+func (p *Proposal) planEnsemble(ctx context.Context, s rules.Step, was sealed.Entry, survey *sealed.Survey) {
+	settings := p.Of(s.Ensemble, was.Ensemble)
+	e := report.Ensemble{Name: s.Name, Environment: s.Environment, Manual: settings.Manual, Approvals: settings.Approvals}
+	if was.Path != "" && was.Path != s.Path {
+		e.RenamedFrom = was.Name
+	}
+	for _, earlier := range s.After {
+		if slices.Contains(p.changing, earlier.Path) {
+			e.After = append(e.After, earlier.Name)
+		}
+	}
+	var previous *engine.Ensemble
+	if was.Path != "" {
+		previous, _ = p.Base.Load(ctx, was.Path) // without it there are only no old values
+	}
+	var pins map[string]string
+	var err error
+	switch {
+	case s.Cycle != nil:
+		err = s.Cycle
+	case survey.Python:
+		e.Plan, err = p.planPython(ctx, s.Entry, survey)
+	default:
+		e.Plan, pins, err = p.planNative(ctx, s.Entry, settings, previous)
+	}
+	if stale, ok := errors.AsType[StaleError](err); ok {
+		e.Stale, err = string(stale), nil
+	}
+	e.Diagnostics = diag.From(err)
+	if e.Plan != nil {
+		p.Receipt.Ensembles[s.Path] = gate.Planned{Digest: e.Plan.Digest[:receiptDigestSize], Packages: pins}
+		if report.Changes(e.Plan) {
+			p.changing = append(p.changing, s.Path)
+		} else if was == s.Entry && !slices.Contains(p.Also, s.Name) && sameSpec(ctx, e.Plan, previous) {
+			return
+		}
+		e.Waiting = alreadyWaiting(ctx, e.Plan, previous, settings)
+		for _, reason := range gate.Forbidden(GateTasks(e.Plan), settings.Limits) {
+			e.Diagnostics.Add(diag.Errorf(diag.Pos{File: s.Path}, "%s", reason))
+		}
+	}
+	p.Report.Ensembles, p.Shown = append(p.Report.Ensembles, e), append(p.Shown, s.Entry)
+}
+
+// receiptDigestSize is how much of a digest a receipt keeps: 128 bits.
+const receiptDigestSize = 32
+
+func (p *Proposal) planNative(ctx context.Context, e sealed.Entry, settings config.Settings, previous *engine.Ensemble) (*plan.Plan, map[string]string, error) {
+	ensemble, err := p.Merged.Load(ctx, e.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	pending := slices.DeleteFunc(slices.Clone(ensemble.Externals()), func(external string) bool { return !slices.Contains(p.changing, external) })
+	planned, err := ensemble.Plan(ctx, Options(settings), engine.Context{
+		Previous: previous, Pending: pending, Deployed: p.Base.Source.DeployedAt(p.BaseCommit, e.Path),
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return planned, packages.Pins(ensemble.Manifest().Packages()), nil
+}
+
+// planPython shows what Unfurl would do, under the digest that the gate will use.
+func (p *Proposal) planPython(ctx context.Context, e sealed.Entry, survey *sealed.Survey) (*plan.Plan, error) {
+	digest := Python(e, p.After.SpecDigest(p.Merged.Files, survey.Inputs), false).Digest
+	planned, err := p.HandOff(ctx, e)
+	if err != nil {
+		p.Unplanned[e.Path] = digest[:receiptDigestSize]
+		return nil, err
+	}
+	planned.Digest = digest
+	return planned, nil
+}
+
+// sameSpec reports whether a plan that does nothing also has nothing new to say.
+func sameSpec(ctx context.Context, planned *plan.Plan, previous *engine.Ensemble) bool {
+	if previous == nil || previous.SpecDigest() != planned.SpecDigest {
+		return false
+	}
+	before, err := previous.Plan(ctx, plan.Options{HoldInterrupted: true}, engine.Context{})
+	return err == nil && len(before.Notes) >= len(planned.Notes)
+}
+
+// alreadyWaiting returns the instances whose tasks the base would run as well.
+func alreadyWaiting(ctx context.Context, planned *plan.Plan, previous *engine.Ensemble, settings config.Settings) []string {
+	unchanged := func(t plan.Task) bool {
+		return !t.OnUnknown && cmp.Or(t.OldFingerprint, t.Fingerprint) == t.Fingerprint
+	}
+	if previous == nil || !slices.ContainsFunc(planned.Tasks, unchanged) {
+		return nil
+	}
+	before, err := previous.Plan(ctx, Options(settings), engine.Context{})
+	if err != nil {
+		return nil
+	}
+	due, proposed := map[string]bool{}, map[string]bool{}
+	for _, t := range before.Tasks {
+		due[t.Fingerprint] = !t.OnUnknown
+	}
+	for _, t := range planned.Tasks {
+		proposed[t.Instance] = proposed[t.Instance] || !due[t.Fingerprint]
+	}
+	var waiting []string
+	for _, c := range planned.Changes {
+		if isProposed, hasTasks := proposed[c.Instance]; hasTasks && !isProposed {
+			waiting = append(waiting, c.Instance)
+		}
+	}
+	return waiting
+}

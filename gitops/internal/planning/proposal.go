@@ -1,0 +1,132 @@
+// Package planning works out what merging a head into a branch would do, and what
+// the gate must know of a plan. It reads git alone, and writes nothing.
+package planning
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// Proposal is the merge of a head into a branch, and its plan.
+type Proposal struct {
+	rules.Rules
+	Base             *sealed.Tree
+	BaseCommit, Head string
+	// Source is what the merge result may fetch from.
+	Source *sealed.Source
+	// Overlay lays the newest state over the merge result.
+	Overlay func(*git.Tree) (*git.Tree, error)
+	// HandOff plans an ensemble that needs Python, or returns a StaleError.
+	HandOff func(ctx context.Context, e sealed.Entry) (*plan.Plan, error)
+	// Also names ensembles to show even if they are not affected.
+	Also []string
+
+	// The rest is filled in by Plan.
+	Merged        *sealed.Tree
+	Before, After sealed.Layout
+	// changing are the ensembles so far in the order whose plans do something.
+	changing []string
+	// Shown are the entries of the ensembles in Report.
+	Shown   []sealed.Entry
+	Report  report.Plan
+	Receipt gate.Receipt
+	// Unplanned has the digests of the ensembles that are stale.
+	Unplanned map[string]string
+}
+
+// StaleError says why an ensemble that needs Python cannot be planned here.
+type StaleError string
+
+func (e StaleError) Error() string { return string(e) }
+
+// Plan fills in the report and the receipt.
+func (p *Proposal) Plan(ctx context.Context) error {
+	p.Report = report.Plan{Head: p.Head, Base: p.BaseCommit, Branch: p.Branch}
+	p.Receipt = gate.Receipt{Base: p.BaseCommit, Head: p.Head, Ensembles: map[string]gate.Planned{}}
+	p.Unplanned = map[string]string{}
+	root, err := p.Source.Mirror.Git.Merge(ctx, p.BaseCommit, p.Head)
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+		p.Report.Conflicts = conflict.Paths
+		return nil
+	}
+	if err == nil {
+		root, err = p.Overlay(root)
+	}
+	if err == nil {
+		p.Merged, err = p.Source.Open(root)
+	}
+	if err != nil {
+		return fmt.Errorf("merge %.7s into %s: %w", p.Head, p.Branch, err)
+	}
+	p.planEnsembles(ctx)
+	return context.Cause(ctx)
+}
+
+func (p *Proposal) planEnsembles(ctx context.Context) {
+	entries, err := p.Merged.Entries(ctx)
+	if err != nil {
+		p.Report.Diagnostics = diag.From(err)
+		return
+	}
+	before, _ := p.Base.Entries(ctx) // the pull request may be what mends the base
+	p.Before, p.After = sealed.Layout{Mirror: p.Source.Mirror, Entries: before}, sealed.Layout{Mirror: p.Source.Mirror, Entries: entries}
+	for _, e := range entries {
+		// These will be planned, so their surveys need not load them apart.
+		if p.Deploys(e) && sealed.ObjectID(p.Base.Files, e.Path) != sealed.ObjectID(p.Merged.Files, e.Path) {
+			_, _ = p.Merged.Load(ctx, e.Path)
+		}
+	}
+	renamed := p.renames()
+	p.Also, _ = sealed.NamesOf(entries, p.Also) // whoever asked is told of a wrong name
+	for _, s := range p.InOrder(ctx, p.Merged, entries) {
+		was, existed := p.Before.Find(cmp.Or(renamed[s.Path], s.Path))
+		survey := p.Merged.Survey(ctx, s.Entry)
+		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.Objects != sealed.ObjectsDigest(p.Base.Files, survey.Inputs) {
+			p.planEnsemble(ctx, s, was, survey)
+		}
+	}
+	p.addRemoved(renamed)
+	p.checkSettings()
+}
+
+// checkSettings reports on the settings as they will be after the merge.
+func (p *Proposal) checkSettings() {
+	file, mistakes := p.File, p.Mistakes
+	changed := sealed.ObjectID(p.Base.Files, config.FileName) != sealed.ObjectID(p.Merged.Files, config.FileName)
+	if changed {
+		var err error
+		file, err = config.Load(p.Merged.Files)
+		mistakes = diag.From(err)
+		p.Report.Diagnostics.Add(diag.Notef(diag.Pos{File: config.FileName}, "the changed settings apply only once they are on %s", p.DefaultBranch))
+	}
+	p.Report.Diagnostics.Add(mistakes...)
+	if len(mistakes) == 0 && (changed || len(p.Report.Ensembles) > 0) {
+		var ensembles []config.Ensemble
+		for _, e := range p.After.Entries {
+			ensembles = append(ensembles, e.Ensemble)
+		}
+		p.Report.Diagnostics.Add(file.Unmatched(ensembles)...)
+	}
+}
+
+// ShownDigest covers all that a comment says but the base commit, which moves
+// with every unrelated merge.
+func (p *Proposal) ShownDigest() string {
+	shown := p.Report
+	shown.Base = ""
+	return digest.Of(shown.Markdown(report.Page{}), fmt.Sprint(p.Receipt.Ensembles))[:receiptDigestSize]
+}

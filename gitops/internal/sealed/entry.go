@@ -1,0 +1,37 @@
+package sealed
+
+import (
+	"path"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/internal/lists"
+)
+
+// Entry is an ensemble in a tree.
+type Entry struct {
+	// Path is that of its file, and Name that of its folder.
+	Path string
+	config.Ensemble
+}
+
+// NamesOf returns the names of the ensembles that people mean by folders, files or environments.
+func NamesOf(entries []Entry, words []string) ([]string, error) {
+	var all, names []string
+	for _, e := range entries {
+		all = lists.AddNew(all, e.Name)
+	}
+	for _, word := range words {
+		named := false
+		for _, e := range entries {
+			if clean := path.Clean(word); clean == e.Name || clean == e.Path || word == e.Environment && !slices.Contains(all, word) {
+				names, named = lists.AddNew(names, e.Name), true
+			}
+		}
+		if !named {
+			return nil, diag.Errorf(diag.Pos{}, "there is no ensemble %q", word).WithHint(diag.DidYouMean(word, all))
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,70 @@
+package sealed
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/state"
+)
+
+// Layout knows where a repository's ensembles, and so its state, lie.
+type Layout struct {
+	Mirror  *Mirror
+	Entries []Entry
+}
+
+// Find returns the ensemble with that file.
+func (l Layout) Find(file string) (Entry, bool) {
+	i := slices.IndexFunc(l.Entries, func(e Entry) bool { return e.Path == file })
+	if i < 0 {
+		return Entry{}, false
+	}
+	return l.Entries[i], true
+}
+
+// SpecDigest changes when the inputs do, other than by a job of any ensemble.
+func (l Layout) SpecDigest(files *git.Tree, inputs []string) string {
+	parts := make([]string, 0, 2*len(inputs))
+	for _, input := range inputs {
+		parts = append(parts, input, l.specID(files, path.Clean(input)))
+	}
+	return digest.Of(parts...)
+}
+
+// InputsDigest changes when the inputs do, other than by the ensemble's own job.
+func (l Layout) InputsDigest(files *git.Tree, s *Survey) string {
+	parts := []string{l.SpecDigest(files, s.Inputs)}
+	for _, external := range s.Externals {
+		parts = append(parts, l.Mirror.EnsembleFile(files, external).State)
+	}
+	return digest.Of(parts...)
+}
+
+func (l Layout) specID(files *git.Tree, name string) string {
+	if _, ok := l.Find(name); ok {
+		return l.Mirror.EnsembleFile(files, name).Spec
+	}
+	var logs []string
+	holdsState := false
+	for _, e := range l.Entries {
+		holdsState = holdsState || name == "." || strings.HasPrefix(e.Path, name+"/")
+		if path.Dir(e.Path) == name {
+			logs = append(logs, l.Mirror.EnsembleFile(files, e.Path).jobsLog)
+		}
+	}
+	if !holdsState {
+		return ObjectID(files, name)
+	}
+	children, _ := fs.ReadDir(files, name)
+	var parts []string
+	for _, child := range children {
+		if len(logs) == 0 || !state.IsOutput(child.Name()) && !slices.Contains(logs, child.Name()) {
+			parts = append(parts, child.Name(), l.specID(files, path.Join(name, child.Name())))
+		}
+	}
+	return digest.Of(parts...)
+}

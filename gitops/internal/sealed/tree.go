@@ -1,0 +1,83 @@
+package sealed
+
+import (
+	"context"
+	"path"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/project"
+)
+
+// Tree is one version of the repository, whose ensembles load sealed.
+type Tree struct {
+	Source    *Source
+	Files     *git.Tree
+	workspace *engine.Workspace
+	loaded    map[string]loaded
+}
+
+type loaded struct {
+	ensemble *engine.Ensemble
+	err      error
+}
+
+// Open returns a tree whose packages come from s.
+func (s *Source) Open(files *git.Tree) (*Tree, error) {
+	workspace, err := engine.Open(engine.Config{FS: files, Sealed: true, Packages: s.Packages, Origin: s.Origin})
+	if err != nil {
+		return nil, err
+	}
+	return &Tree{Source: s, Files: files, workspace: workspace, loaded: map[string]loaded{}}, nil
+}
+
+// OpenCommit is Open for a commit's files.
+func (s *Source) OpenCommit(commit string) (*Tree, error) {
+	root, err := s.Mirror.Git.Tree(commit)
+	if err != nil {
+		return nil, err
+	}
+	return s.Open(root)
+}
+
+// Entries lists the tree's ensembles.
+func (t *Tree) Entries(ctx context.Context) ([]Entry, error) {
+	if entries, ok := t.Source.Mirror.entries.get(t.Files.ID()); ok {
+		return entries, nil
+	}
+	found, err := t.workspace.Ensembles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inFolder := map[string]int{}
+	for _, e := range found {
+		inFolder[path.Dir(e.Path)]++
+	}
+	entries := make([]Entry, len(found))
+	for i, e := range found {
+		name := path.Dir(e.Path)
+		if name == "." || inFolder[name] > 1 {
+			name = e.Path
+		}
+		entries[i] = Entry{e.Path, config.Ensemble{Name: name, Environment: e.Environment}}
+	}
+	t.Source.Mirror.entries.put(t.Files.ID(), entries)
+	return entries, nil
+}
+
+// Load returns an ensemble, and keeps it for the next caller.
+func (t *Tree) Load(ctx context.Context, file string) (*engine.Ensemble, error) {
+	l := t.peek(ctx, file)
+	t.loaded[file] = l
+	return l.ensemble, l.err
+}
+
+// peek is Load without the keeping, for a look at each of many ensembles.
+func (t *Tree) peek(ctx context.Context, file string) loaded {
+	l, ok := t.loaded[file]
+	if !ok {
+		l.ensemble, l.err = t.workspace.Load(ctx, file, project.Options{})
+	}
+	return l
+}

@@ -177,7 +177,7 @@ var plainWord = regexp.MustCompile(`^[\w.-]+$`)
 // here, or Ansible on another host.
 func (o *Operation) useCommand(command value.Value) string {
 	if text, ok := command.AsString(); ok && !command.IsUnknown() {
-		command = value.String(strings.TrimLeft(text, " \t\n")).PlacedAs(command).WithMarks(command.Marks())
+		command = value.String(strings.TrimLeft(text, " \t\n")).InPlaceOf(command)
 	}
 	shell, said := o.inputs.Get("shell")
 	direct := said && !shell.Truthy() || !said && plainWord.MatchString(command.Text())

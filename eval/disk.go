@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,12 +14,11 @@ import (
 
 	"github.com/tutti-ops/tutti/internal/fence"
 	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/vault"
 )
 
 // A "place" in this package is a name in [World.FS], or else an absolute path
 // outside it.
-
-const vaultHeader = "$ANSIBLE_VAULT;"
 
 func (w *World) root() string {
 	if w.Mode == Sealed || w.Root == "" {
@@ -140,7 +138,7 @@ func (w *World) read(place string) (value.Value, error) {
 	if err != nil {
 		return value.Null, fileError("read", place, err)
 	}
-	if !bytes.HasPrefix(data, []byte(vaultHeader)) {
+	if !vault.IsEncrypted(data) {
 		secret := inFolder(place, "secrets") && !path.IsAbs(place) && w.uncommitted(place)
 		return textOrBytes(data).WithMarks(value.Marks{Sensitive: secret}), nil
 	}

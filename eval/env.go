@@ -54,11 +54,7 @@ func (e *Env) Get(name string) (value.Value, bool) {
 
 func (e *Env) mightHave(name string) bool { return e.mayHave != nil && e.mayHave(name) }
 
-// Vars returns the variables whose names are known, with their marks. The
-// caller must not change them.
-func (e *Env) Vars() *value.Map { return e.vars }
-
-// Declared returns those of [Env.Vars] that a rule gave a value.
+// Declared returns the variables that a rule gave a value.
 func (e *Env) Declared() *value.Map {
 	declared := value.NewMap(len(e.declared))
 	for name, v := range e.vars.All() {
@@ -110,7 +106,7 @@ type envEdit struct {
 
 func (e *envEdit) applyAll(rules value.Value) error {
 	if rules = rules.Plain(); rules.Kind() != value.KindMap {
-		return diag.Errorf(rules.Pos(), "environment variables must be a map, not %s", describe(rules))
+		return diag.Errorf(rules.Pos(), "environment variables must be a map, not %s", rules.Kind().Noun())
 	}
 	if e.declared == nil {
 		e.declared = map[string]bool{}

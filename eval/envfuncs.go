@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
 // getenv returns the variable that an evaluated name stands for.
 func (s *Scope) getenv(name value.Value) (value.Value, bool, error) {
 	if name = name.Plain(); name.IsUnknown() {
-		return unknown(name.Marks()), true, nil
+		return value.UnknownBy(name.Marks()), true, nil
 	}
 	env, err := s.Env()
 	if err != nil {
@@ -29,7 +30,7 @@ func getEnv(c Call) (value.Value, error) {
 		return c.wholeEnv()
 	}
 	if items := raw.Items(); len(items) > 0 {
-		fallback, _ = itemAt(items, 1)
+		fallback, _ = python.Item(items, 1)
 		raw, fallback = items[0].WithMarks(raw.Marks()), fallback.WithMarks(raw.Marks())
 	}
 	name, err := c.Resolve(raw)
@@ -66,7 +67,7 @@ func hasEnv(c Call) (value.Value, error) {
 	}
 	v, found, err := c.getenv(name)
 	if v.IsUnknown() {
-		return unknown(v.Marks()), err
+		return value.UnknownBy(v.Marks()), err
 	}
 	return value.Bool(found).WithMarks(name.DeepMarks()), err
 }

@@ -68,11 +68,6 @@ func hinted(hint, format string, args ...any) error {
 	return diag.Diagnostic{Summary: fmt.Sprintf(format, args...), Hint: hint}
 }
 
-// unknown returns the value that stands for a result computed from these marks.
-func unknown(marks value.Marks) value.Value {
-	return value.Unknown(marks.Waits...).WithMarks(marks)
-}
-
 // inJob returns the value that stands for what only a job can work out.
 func inJob(what string) value.Value {
 	return value.Unknown(value.Wait{Kind: value.WaitJob, Name: what})

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/jinja"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -72,7 +73,7 @@ func (s *Scope) withSettings(raw value.Value) (*Scope, error) {
 		return &derived, nil
 	}
 	if vars.Kind() != value.KindMap {
-		return nil, s.errorf("\"vars\" must be a map, not %s", describe(vars))
+		return nil, s.errorf("\"vars\" must be a map, not %s", vars.Kind().Noun())
 	}
 	derived.vars = &binding{derived.lazyVars(vars), s.vars}
 	if !vars.Map().Has("start") {
@@ -117,7 +118,7 @@ func (s *Scope) match(expr value.Value) (matches, error) {
 	switch {
 	case expr.IsUnknown():
 		return single(expr), nil
-	case isText && hasMarkup(text), IsExpression(expr) && expr.Map().Has("foreach"):
+	case isText && jinja.IsTemplate(text), IsExpression(expr) && expr.Map().Has("foreach"):
 		v, err := s.evaluate(expr)
 		if isText {
 			return single(v), err
@@ -192,16 +193,4 @@ func (s *Scope) noFunction(raw value.Value) error {
 		return s.errorf("there is no function \"join\"").WithHint("use concat with sep")
 	}
 	return s.errorf("there is no function %q", name).WithHint(diag.DidYouMean(name, s.world.functionNames()))
-}
-
-// describe names the kind of v for a message.
-func describe(v value.Value) string {
-	switch kind := v.Kind(); kind {
-	case value.KindNull, value.KindBytes:
-		return kind.String()
-	case value.KindInt, value.KindObject:
-		return "an " + kind.String()
-	default:
-		return "a " + kind.String()
-	}
 }

@@ -6,12 +6,10 @@ import (
 	"os"
 	"path"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -70,7 +68,7 @@ func fileFunc(c Call) (value.Value, error) {
 	marks := marksOf(name, dir, option(options, "encoding"))
 	return guarded(marks, func() (value.Value, error) {
 		if name.Kind() != value.KindString {
-			return value.Null, errors.New("the path must be a string, not " + describe(name))
+			return value.Null, errors.New("the path must be a string, not " + name.Kind().Noun())
 		}
 		base, err := c.world.locate(c.world.EnsembleDir, textOr(dir, "."))
 		if err != nil {
@@ -182,25 +180,18 @@ func dotenv(vars *value.Map) value.Value {
 
 // charset returns nil for an encoding that leaves text as UTF-8.
 func charset(name string) (encoding.Encoding, error) {
-	squeezed := strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-	switch squeezed {
-	case "", "utf8", "ascii", "binary", "vault", "json", "yaml", "env":
+	switch strings.ToLower(name) {
+	case "", "binary", "vault", "json", "yaml", "env":
 		return nil, nil
 	}
-	for _, candidate := range []string{name, squeezed} {
-		if found, err := ianaindex.IANA.Encoding(candidate); err == nil && found != nil {
-			return found, nil
-		}
+	set, found := python.Charset(name)
+	switch {
+	case !found:
+		return nil, hinted("use binary, json, yaml, env, vault or a character set such as latin-1", "there is no encoding %q", name)
+	case set == encoding.Nop:
+		return nil, nil
 	}
-	if found, err := htmlindex.Get(name); err == nil {
-		return found, nil
-	}
-	return nil, hinted("use binary, json, yaml, env, vault or a character set such as latin-1", "there is no encoding %q", name)
+	return set, nil
 }
 
 func encode(text value.Value, name string) (value.Value, error) {

@@ -83,7 +83,7 @@ func pure(f pureFunc) Func {
 // guarded runs f, which works on values with these marks, unless one is unknown.
 func guarded(marks value.Marks, f func() (value.Value, error)) (value.Value, error) {
 	if marks.Unknown() {
-		return unknown(marks), nil
+		return value.UnknownBy(marks), nil
 	}
 	v, err := f()
 	if err != nil {
@@ -111,17 +111,9 @@ func (c Call) plainArgs() (arg value.Value, options *value.Map, err error) {
 	return arg.Plain(), options, nil
 }
 
-// asList returns the items of a list, nothing for null, or else v alone.
-func asList(v value.Value) []value.Value {
-	if v.Kind() == value.KindList || v.IsNull() {
-		return v.Items()
-	}
-	return []value.Value{v}
-}
-
 // positional returns the arguments of a function that takes them in a list or by name.
 func positional(arg value.Value, options *value.Map) jinja.Args {
-	return jinja.Args{Positional: asList(arg), Named: options}
+	return jinja.Args{Positional: arg.OneOrMany(), Named: options}
 }
 
 // argument returns the one at index or of that name, or null.

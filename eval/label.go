@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -112,7 +113,7 @@ func (l labelStyle) fromText(text string) (string, error) {
 		return "", err
 	}
 	label := text
-	if badStart.MatchString(head(text, 1)) {
+	if badStart.MatchString(python.Head(text, 1)) {
 		label = l.prepend + text
 	}
 	replacement := l.replace
@@ -161,7 +162,7 @@ func (l labelStyle) fromParts(parts []value.Value) (string, error) {
 	}
 	l.allowed += l.sep
 	l.digestLength = 0
-	return l.fromText(head(strings.Join(labels, l.sep), kept) + digest)
+	return l.fromText(python.Head(strings.Join(labels, l.sep), kept) + digest)
 }
 
 func (l labelStyle) trimEnd(label string) (string, error) {
@@ -190,9 +191,9 @@ func (l labelStyle) digest(text string) string {
 	sum := sha1.Sum([]byte(text + l.salt))
 	if l.letterCase == "" || l.letterCase == "any" {
 		encoded := base64.RawURLEncoding.EncodeToString(sum[:])
-		return head(strings.NewReplacer("-", "", "_", "").Replace(encoded), l.digestLength)
+		return python.Head(strings.NewReplacer("-", "", "_", "").Replace(encoded), l.digestLength)
 	}
-	return head(l.inCase(base32.StdEncoding.EncodeToString(sum[:])), l.digestLength)
+	return python.Head(l.inCase(base32.StdEncoding.EncodeToString(sum[:])), l.digestLength)
 }
 
 // cutMiddle shortens label to length by putting mark in place of its middle,
@@ -202,19 +203,9 @@ func cutMiddle(label, mark string, length int) string {
 	runes := []rune(label)
 	kept := length - utf8.RuneCountInString(mark)
 	if len(runes) <= length || kept < shortestKept {
-		return head(label, length)
+		return python.Head(label, length)
 	}
 	return string(runes[:kept-kept/2]) + mark + string(runes[len(runes)-kept/2:])
-}
-
-// head returns the first count characters of text.
-func head(text string, count int) string {
-	for i := range text {
-		if count--; count < 0 {
-			return text[:i]
-		}
-	}
-	return text
 }
 
 // pythonClasses spells out the shorthands that in Python cover all of Unicode.

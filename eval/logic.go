@@ -38,7 +38,7 @@ func (c Call) condition() (value.Value, error) {
 		marks = marks.Union(own)
 	}
 	if marks.Unknown() {
-		return unknown(marks), nil
+		return value.UnknownBy(marks), nil
 	}
 	return value.Bool(holds).WithMarks(marks), nil
 }
@@ -83,7 +83,7 @@ func (c Call) tryAll(marks value.Marks, branches ...value.Value) (value.Value, e
 		}
 		marks = marks.Union(v.DeepMarks())
 	}
-	return unknown(marks), nil
+	return value.UnknownBy(marks), nil
 }
 
 func notFunc(c Call) (value.Value, error) {
@@ -104,7 +104,7 @@ func firstThatIs(c Call, wanted bool) (value.Value, error) {
 			return operands, err
 		}
 		if operands.Kind() != value.KindList {
-			return value.Null, errors.New("the argument must be a list, not " + describe(operands))
+			return value.Null, errors.New("the argument must be a list, not " + operands.Kind().Noun())
 		}
 		evaluate = func(v value.Value) (value.Value, error) { return v, nil }
 	}
@@ -124,7 +124,7 @@ func firstThatIs(c Call, wanted bool) (value.Value, error) {
 		}
 	}
 	if marks.Unknown() {
-		return unknown(marks.Union(last.DeepMarks())), nil
+		return value.UnknownBy(marks.Union(last.DeepMarks())), nil
 	}
 	return last.WithMarks(marks), nil
 }

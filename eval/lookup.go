@@ -106,7 +106,7 @@ func lookupFunc(c Call) (value.Value, error) {
 	options.Delete(name)
 	marks := arg.Marks().Union(arg.Get(name).Marks())
 	if marks.Unknown() {
-		return unknown(arg.DeepMarks()), nil
+		return value.UnknownBy(arg.DeepMarks()), nil
 	}
 	results, err := c.lookup(name, positional(arg.Get(name), options))
 	return matches{results, marks}.one(), hide(err, marks)

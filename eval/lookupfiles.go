@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/jinja"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -119,7 +120,7 @@ func lookupFileglob(s *Scope, terms []value.Value, _ *value.Map) ([]value.Value,
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, asList(found)...)
+		all = append(all, found.OneOrMany()...)
 	}
 	return all, nil
 }
@@ -157,7 +158,7 @@ func lookupFirstFound(s *Scope, terms []value.Value, options *value.Map) ([]valu
 // splitList returns the words of a string, or of each string in a list.
 func splitList(v value.Value, separators string) []string {
 	var words []string
-	for _, item := range flatten(asList(v), maxNesting) {
+	for _, item := range flatten(v.OneOrMany(), maxNesting) {
 		words = append(words, strings.FieldsFunc(item.Text(), func(r rune) bool { return strings.ContainsRune(separators, r) })...)
 	}
 	return words
@@ -218,7 +219,7 @@ func lookupCSV(s *Scope, term value.Value, options *value.Map) (value.Value, err
 			if row[0] != key {
 				continue
 			}
-			if cell, found := itemAt(row, column); found {
+			if cell, found := python.Item(row, column); found {
 				return value.String(cell), nil
 			}
 			return value.Null, fmt.Errorf("the row %q has no column %d", key, column)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -27,7 +28,7 @@ func dictItems(terms []value.Value) ([]value.Value, error) {
 	var items []value.Value
 	for _, term := range terms {
 		if term.Kind() != value.KindMap {
-			return nil, errors.New("the lookup dict takes maps, not " + describe(term))
+			return nil, errors.New("the lookup dict takes maps, not " + term.Kind().Noun())
 		}
 		for _, e := range term.Map().Entries() {
 			items = append(items, value.NewMap(2).Set("key", e.Key).Set("value", e.Value).Value())
@@ -40,7 +41,7 @@ func dictItems(terms []value.Value) ([]value.Value, error) {
 func together(terms []value.Value) ([]value.Value, error) {
 	longest := 0
 	for _, term := range terms {
-		longest = max(longest, len(asList(term)))
+		longest = max(longest, len(term.OneOrMany()))
 	}
 	if longest*len(terms) > maxValues {
 		return nil, errTooManyResults
@@ -49,7 +50,7 @@ func together(terms []value.Value) ([]value.Value, error) {
 	for i := range rows {
 		row := make([]value.Value, len(terms))
 		for j, term := range terms {
-			row[j], _ = itemAt(asList(term), i)
+			row[j], _ = python.Item(term.OneOrMany(), i)
 		}
 		rows[i] = value.List(row...)
 	}
@@ -60,12 +61,12 @@ func together(terms []value.Value) ([]value.Value, error) {
 func nested(terms []value.Value) ([]value.Value, error) {
 	rows := []value.Value{value.List()}
 	for i, term := range terms {
-		if count := len(rows) * len(asList(term)); count > maxResults || count*i > maxValues {
+		if count := len(rows) * len(term.OneOrMany()); count > maxResults || count*i > maxValues {
 			return nil, errTooManyResults
 		}
 		var longer []value.Value
 		for _, row := range rows {
-			for _, item := range asList(term) {
+			for _, item := range term.OneOrMany() {
 				longer = append(longer, value.List(append(slices.Clip(row.Items()), item)...))
 			}
 		}
@@ -79,7 +80,7 @@ func subelements(terms []value.Value) ([]value.Value, error) {
 	if len(terms) < 2 {
 		return nil, errors.New("the lookup subelements takes a list and a key")
 	}
-	flags, _ := itemAt(terms, 2)
+	flags, _ := python.Item(terms, 2)
 	parents := slices.Clip(terms[0].Items())
 	for _, parent := range terms[0].Map().All() {
 		parents = append(parents, parent)

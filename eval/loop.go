@@ -94,7 +94,7 @@ func (s *Scope) loop(collection, body value.Value) (matches, error) {
 func entriesOf(collection value.Value) []value.Entry {
 	switch {
 	case collection.IsUnknown():
-		stand := unknown(collection.DeepMarks())
+		stand := value.UnknownBy(collection.DeepMarks())
 		return []value.Entry{{Key: stand, Value: stand}}
 	case collection.Kind() == value.KindMap:
 		return collection.Map().Entries()

@@ -44,7 +44,7 @@ func (m matches) one() value.Value {
 
 func (m matches) list() value.Value {
 	if m.marks.Unknown() {
-		return unknown(m.allMarks())
+		return value.UnknownBy(m.allMarks())
 	}
 	return value.List(m.items...).WithMarks(m.marks)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/jinja"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -88,8 +89,8 @@ func equal(a, b value.Value) bool {
 	}
 	switch {
 	case a.Kind() != b.Kind():
-		x, isNumber := asNumber(a)
-		y, isOtherNumber := asNumber(b)
+		x, isNumber := python.Number(a)
+		y, isOtherNumber := python.Number(b)
 		return isNumber && isOtherNumber && x == y
 	case a.Kind() == value.KindList:
 		return slices.EqualFunc(a.Items(), b.Items(), equal)
@@ -100,14 +101,4 @@ func equal(a, b value.Value) bool {
 		})
 	}
 	return value.Equal(a, b)
-}
-
-func asNumber(v value.Value) (float64, bool) {
-	if b, ok := v.AsBool(); ok {
-		if b {
-			return 1, true
-		}
-		return 0, true
-	}
-	return v.AsFloat()
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -224,24 +225,13 @@ func member(v value.Value, seg segment) (value.Value, bool, error) {
 	case seg.key == "..":
 		return attr(v, ".parent")
 	case seg.isIndex && kind == value.KindList:
-		item, found := itemAt(v.Items(), seg.index)
+		item, found := python.Item(v.Items(), seg.index)
 		return item, found, nil
 	case seg.isIndex && kind == value.KindString:
-		char, found := itemAt([]rune(v.Text()), seg.index)
+		char, found := python.Item([]rune(v.Text()), seg.index)
 		return value.String(string(char)), found, nil
 	}
 	return attr(v, seg.key)
-}
-
-// itemAt counts a negative index from the end.
-func itemAt[T any](items []T, index int) (item T, found bool) {
-	if index < 0 {
-		index += len(items)
-	}
-	if index < 0 || index >= len(items) {
-		return item, false
-	}
-	return items[index], true
 }
 
 // attr returns an entry of a map or a member of an object.

@@ -1,8 +1,7 @@
 package eval
 
 import (
-	"strings"
-
+	"github.com/tutti-ops/tutti/jinja"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -22,7 +21,7 @@ func (s *Scope) Resolve(raw value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Null, err
 	}
-	return v.PlacedAs(raw).WithMarks(raw.Marks()), nil
+	return v.InPlaceOf(raw), nil
 }
 
 // resolveParts evaluates the items of a list or the entries of a map.
@@ -79,7 +78,7 @@ func (s *Scope) evaluate(raw value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Null, inner.place("", err)
 	}
-	return v.PlacedAs(raw).WithMarks(raw.Marks()), nil
+	return v.InPlaceOf(raw), nil
 }
 
 // Query runs one path expression: no match is null, one is the value, and
@@ -118,7 +117,7 @@ func IsConstant(raw value.Value) bool { return isConstant(raw, false) }
 func isConstant(raw value.Value, marked bool) bool {
 	marked = marked || !raw.Marks().IsZero()
 	if text, ok := raw.AsString(); ok {
-		return marked || !hasMarkup(text)
+		return marked || !jinja.IsTemplate(text)
 	}
 	for _, item := range raw.Items() {
 		if !isConstant(item, marked) {
@@ -136,11 +135,6 @@ func isConstant(raw value.Value, marked bool) bool {
 // IsTemplate reports whether raw is a string that would be rendered.
 func IsTemplate(raw value.Value) bool {
 	return raw.Kind() == value.KindString && !IsConstant(raw)
-}
-
-// hasMarkup reports whether text is a template. A comment alone does not make one.
-func hasMarkup(text string) bool {
-	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.HasPrefix(text, overridesHeader)
 }
 
 // IsExpression reports whether raw itself is an expression: a map with "eval"

@@ -123,7 +123,7 @@ func (s Scalar) Arithmetic(sign string, other value.Value, reversed bool) (value
 	a := s.base
 	b, ok := withoutUnit(other).AsFloat()
 	if !ok {
-		return value.Null, fmt.Errorf("cannot apply %s to a scalar and %s", sign, describe(other))
+		return value.Null, fmt.Errorf("cannot apply %s to a scalar and %s", sign, other.Kind().Noun())
 	}
 	if reversed {
 		a, b = b, a

@@ -54,10 +54,6 @@ func (s *Scope) WithSelf(o value.Object) *Scope {
 // and foreach over instances, it is the item.
 func (s *Scope) Self() value.Object { return s.self }
 
-// Current returns what "." means: [Scope.Self], or within select and foreach
-// the item.
-func (s *Scope) Current() value.Value { return s.current }
-
 // WithVars returns a scope with further variables, which hide those it had.
 func (s *Scope) WithVars(vars Vars) *Scope {
 	derived := *s

@@ -11,9 +11,6 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-// overridesHeader starts a template's first line that changes Jinja's settings.
-const overridesHeader = "#jinja2:"
-
 // rendering is one run of a template, and what Jinja calls back.
 type rendering struct {
 	*Scope
@@ -122,19 +119,19 @@ func templateFunc(c Call) (value.Value, error) {
 	}
 	text, ok := source.AsString()
 	if !ok {
-		return value.Null, errors.New("the template must be a string or {path: PATH}, not " + describe(source))
+		return value.Null, errors.New("the template must be a string or {path: PATH}, not " + source.Kind().Noun())
 	}
 	var settings []string
 	for name, v := range c.Raw.Get("overrides").Map().All() {
 		settings = append(settings, name+":"+v.Repr())
 	}
 	if len(settings) > 0 {
-		text = overridesHeader + strings.Join(settings, ",") + "\n" + strings.TrimSpace(text)
+		text = jinja.Header + strings.Join(settings, ",") + "\n" + strings.TrimSpace(text)
 	}
-	if !hasMarkup(text) {
+	if !jinja.IsTemplate(text) {
 		return value.String(strings.TrimSpace(text)).WithMarks(source.Marks()), nil
 	}
-	return c.render(value.String(text).PlacedAs(source).WithMarks(source.Marks()))
+	return c.render(value.String(text).InPlaceOf(source))
 }
 
 func (c Call) templateSource() (value.Value, error) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -42,7 +43,7 @@ func token(arg value.Value, _ *value.Map) (value.Value, error) {
 		return value.Null, errors.New("it takes a string, a separator that is not empty, and an integer")
 	}
 	parts := strings.Split(text, separator)
-	part, found := itemAt(parts, int(index))
+	part, found := python.Item(parts, index)
 	if !found {
 		return value.Null, hinted("indexes count from 0", "there is no part %d among %d", index, len(parts))
 	}
@@ -70,8 +71,8 @@ func urljoin(arg value.Value, options *value.Map) (value.Value, error) {
 	if scheme != "" {
 		scheme += ":"
 	}
-	return value.String(scheme + prefixed("//", host) + escapePath(path) +
-		prefixed("?", url.QueryEscape(query)) + prefixed("#", escapePath(fragment))), nil
+	return value.String(scheme + prefixed("//", host) + python.QuoteURL(path) +
+		prefixed("?", url.QueryEscape(query)) + prefixed("#", python.QuoteURL(fragment))), nil
 }
 
 // prefixed puts prefix before text, unless that is empty.
@@ -81,11 +82,6 @@ func prefixed(prefix, text string) string {
 	}
 	return prefix + text
 }
-
-var pathUnescaper = strings.NewReplacer("+", "%20", "%2F", "/")
-
-// escapePath escapes all but letters, digits and "_.-~/".
-func escapePath(text string) string { return pathUnescaper.Replace(url.QueryEscape(text)) }
 
 // integer returns v if it is an integer or the text of one.
 func integer(v value.Value, what string) (int, error) {

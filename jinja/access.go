@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -49,7 +50,7 @@ func (r *renderer) get(subject, key val, name any) val {
 	r.read(marks)
 	switch {
 	case marks.Unknown():
-		return unknownBy(marks)
+		return value.UnknownBy(marks)
 	case isUndefined(subject):
 		return subject
 	}
@@ -68,7 +69,7 @@ func (r *renderer) missing(subject val, name any) val {
 	r.step(subject.Map().Len() / 16)
 	for _, e := range subject.Map().Entries() {
 		if e.Key.IsUnknown() { // it may turn out to be the key that is wanted
-			return unknownBy(e.Key.Marks())
+			return value.UnknownBy(e.Key.Marks())
 		}
 	}
 	return value.FromObject(&undefined{place: r.place, name: name, owner: &subject})
@@ -125,16 +126,12 @@ func (r *renderer) attribute(subject, key val) (val, bool) {
 	return v, found
 }
 
-// index returns an item, counting from the end if the key is negative.
+// index returns an item, if the key is an integer in range.
 func index[T any](items []T, key val) (item T, ok bool) {
-	i, ok := asInt(key)
-	if i < 0 {
-		i += int64(len(items))
+	if i, isInt := python.Int(key); isInt {
+		return python.Item(items, i)
 	}
-	if !ok || i < 0 || i >= int64(len(items)) {
-		return item, false
-	}
-	return items[i], true
+	return item, false
 }
 
 // path follows a filter's attribute argument, such as "address.0.city".

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -212,29 +213,10 @@ func (c *call) flag(i int) bool { return c.truth(c.args[i]) }
 // flagOr is flag for an argument whose default may be true.
 func (c *call) flagOr(i int, fallback bool) bool { return c.truth(c.or(i, value.Bool(fallback))) }
 
-// asInt returns an integer, or a boolean as one.
-func asInt(v val) (int64, bool) {
-	if b, ok := v.AsBool(); ok {
-		if b {
-			return 1, true
-		}
-		return 0, true
-	}
-	return v.AsInt()
-}
-
-// asFloat returns any number as a float.
-func asFloat(v val) (float64, bool) {
-	if i, ok := asInt(v); ok {
-		return float64(i), true
-	}
-	return v.AsFloat()
-}
-
 // toInt returns a count or an index. It is clamped, far outside any that the
 // limits allow, so that sums and products of such numbers cannot overflow.
 func toInt(v val) int {
-	i, ok := asInt(v)
+	i, ok := python.Int(v)
 	if !ok {
 		panic(failf("expected an integer, but found %s", kindOf(v)))
 	}
@@ -242,7 +224,7 @@ func toInt(v val) int {
 }
 
 func toFloat(v val) float64 {
-	f, ok := asFloat(v)
+	f, ok := python.Number(v)
 	if !ok {
 		panic(failf("expected a number, but found %s", kindOf(v)))
 	}

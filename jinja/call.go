@@ -143,7 +143,7 @@ func (r *renderer) callHost(f Func, args arguments) val {
 		check(err)
 		if r.seen.Unknown() && !v.IsUnknown() {
 			r.read(v.DeepMarks())
-			return unknownBy(r.seen.Marks)
+			return value.UnknownBy(r.seen.Marks)
 		}
 		return v
 	})

@@ -151,17 +151,11 @@ func (e *hostError) Unwrap() []error { return []error{e.Diagnostic, e.cause} }
 
 // kindOf names the type of v for a message.
 func kindOf(v val) word {
-	if _, ok := objectAs[*undefined](v); ok {
+	switch {
+	case isUndefined(v):
 		return "an undefined value"
-	}
-	switch kind := v.Kind(); kind {
-	case value.KindNull:
+	case v.IsNull():
 		return "none"
-	case value.KindBytes:
-		return "binary data"
-	case value.KindInt, value.KindObject:
-		return word("an " + kind.String())
-	default:
-		return word("a " + kind.String())
 	}
+	return word(v.Kind().Noun())
 }

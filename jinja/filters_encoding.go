@@ -15,10 +15,9 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -56,19 +55,11 @@ func decodeBase64(s string) []byte {
 }
 
 func charset(name string) encoding.Encoding {
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
-	case "utf8", "ascii":
-		return encoding.Nop
-	case "utf16":
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case "utf16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "utf16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case "latin1", "iso88591":
-		return charmap.ISO8859_1
+	set, found := python.Charset(name)
+	if !found {
+		panic(failf("the encoding %q is not supported", name).withHint("use one such as utf-8, utf-16, utf-16-be or latin-1"))
 	}
-	panic(failf("the encoding %q is not supported", name).withHint("use utf-8, utf-16, utf-16-le, utf-16-be or latin-1"))
+	return set
 }
 
 func (r *renderer) encode(text, name string) []byte {

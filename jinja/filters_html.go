@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -75,7 +76,7 @@ func urlize(c *call) val {
 		if m[3] != "" {
 			return c.string(m[1] + `<a href="mailto:` + m[3] + `">` + m[3] + "</a>" + m[4])
 		}
-		address, label := m[2], firstRunes(m[2], limit)
+		address, label := m[2], python.Head(m[2], limit)
 		if label != address {
 			label += "..."
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -81,7 +82,7 @@ func itemAt(c *call, i int) val {
 	if items == nil {
 		items = c.items(c.subject)
 	}
-	if item, ok := index(items, value.Int(i)); ok {
+	if item, ok := python.Item(items, i); ok {
 		return item
 	}
 	return c.undefinedBecause("an empty list has no " + string(c.name) + " item")

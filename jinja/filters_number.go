@@ -2,13 +2,13 @@ package jinja
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -16,7 +16,7 @@ func numberFilters() table {
 	return table{
 		"int": onNumber("default? base?", convertToInt),
 		"float": onNumber("default?", func(c *call) val {
-			if f, ok := parseFloat(c.subject); ok {
+			if f, ok := python.Float(c.subject); ok {
 				return value.Float(f)
 			}
 			return c.or(0, value.Float(0))
@@ -39,18 +39,8 @@ func numberFilters() table {
 	}
 }
 
-// parseFloat is Python's float().
-func parseFloat(v val) (float64, bool) {
-	s, ok := v.AsString()
-	if !ok {
-		return asFloat(v)
-	}
-	f, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	return f, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.ContainsAny(s, "xX")
-}
-
 func convertToInt(c *call) val {
-	if i, ok := asInt(c.subject); ok {
+	if i, ok := python.Int(c.subject); ok {
 		return value.Int(i)
 	}
 	if s, ok := c.subject.AsString(); ok {
@@ -62,7 +52,7 @@ func convertToInt(c *call) val {
 			return value.Int(i)
 		}
 	}
-	if f, ok := parseFloat(c.subject); ok && !math.IsNaN(f) && !math.IsInf(f, 0) {
+	if f, ok := python.Float(c.subject); ok && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return floatToInt(f)
 	}
 	return c.or(0, value.Int(0))
@@ -88,7 +78,7 @@ func round(c *call) val {
 		return signed("+", c.subject)
 	}
 	// Rounding in decimal, as Python does, avoids the error of scaling.
-	f, _ = parseFloat(value.String(strconv.FormatFloat(f, 'f', precision, 64)))
+	f, _ = python.Float(value.String(strconv.FormatFloat(f, 'f', precision, 64)))
 	return value.Float(f)
 }
 
@@ -108,7 +98,7 @@ func logarithm(c *call) val {
 const sizePrefixes = "BKMGTPEZY"
 
 func fileSize(c *call) val {
-	size, ok := parseFloat(c.subject)
+	size, ok := python.Float(c.subject)
 	if !ok {
 		panic(failf("filesizeformat needs a number, not %s", kindOf(c.subject)))
 	}
@@ -148,7 +138,7 @@ var humanSize = regexp.MustCompile(`^\s*(\d*\.?\d*)\s*([A-Za-z]*)`)
 
 func humanToBytes(c *call) val {
 	m := humanSize.FindStringSubmatch(c.subjectText())
-	number, ok := parseFloat(value.String(m[1]))
+	number, ok := python.Float(value.String(m[1]))
 	unit := cmp.Or(m[2], c.stringOr(0, ""), "B")
 	power := strings.Index(sizePrefixes, strings.ToUpper(unit[:1]))
 	letter, name := byte('B'), "byte"

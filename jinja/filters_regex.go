@@ -5,6 +5,7 @@ import (
 
 	"github.com/dlclark/regexp2"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -21,7 +22,7 @@ func groupText(m *regexp2.Match, number int) string { return m.GroupByNumber(num
 
 func regexReplace(c *call) val {
 	p, text := c.compile(c.stringOr(0, ""), c.flag(2), c.flag(3)), []rune(c.subjectText())
-	literals, groups := p.replacement(c.stringOr(1, ""))
+	literals, groups := splitReplacement(p, c.stringOr(1, ""))
 	limit, count, done := c.intOr(4, 0), 0, 0
 	var b strings.Builder
 	for m := c.match(p, text, nil); m != nil && (limit == 0 || count < limit); m = c.match(p, text, m) {
@@ -42,8 +43,8 @@ func regexReplace(c *call) val {
 	return c.string(b.String() + string(text[done:]))
 }
 
-// replacement splits a replacement into groups and the literals around them.
-func (p *pattern) replacement(s string) (literals []string, groups []int) {
+// splitReplacement splits a replacement into groups and the literals around them.
+func splitReplacement(p *python.Regexp, s string) (literals []string, groups []int) {
 	var literal strings.Builder
 	for {
 		before, after, _ := strings.Cut(s, `\`)
@@ -53,7 +54,7 @@ func (p *pattern) replacement(s string) (literals []string, groups []int) {
 		literal.WriteString(before)
 		name, length := groupReference(after)
 		if length > 0 {
-			literals, groups = append(literals, literal.String()), append(groups, p.group(name))
+			literals, groups = append(literals, literal.String()), append(groups, groupNumber(p, name))
 			fitItems(len(groups))
 			literal.Reset()
 		} else if strings.IndexByte(`abfnrtv\0`, after[0]) >= 0 {
@@ -96,7 +97,7 @@ func regexSearch(c *call) val {
 		if length == 0 {
 			panic(failf(`regex_search takes groups as '\\1' or '\\g<name>'`))
 		}
-		if group := m.GroupByNumber(p.group(name)); len(group.Captures) > 0 {
+		if group := m.GroupByNumber(groupNumber(p, name)); len(group.Captures) > 0 {
 			return c.string(group.String())
 		}
 		return value.Null
@@ -107,11 +108,11 @@ func regexFindAll(c *call) val {
 	p, text := c.compile(c.stringArg(0), c.flag(2), c.flag(1)), []rune(c.subjectText())
 	var found []val
 	for m := c.match(p, text, nil); m != nil; m = c.match(p, text, m) {
-		if p.groups <= 1 {
-			found = append(found, c.string(groupText(m, p.groups)))
+		if p.Groups() <= 1 {
+			found = append(found, c.string(groupText(m, p.Groups())))
 			continue
 		}
-		groups := make([]val, p.groups)
+		groups := make([]val, p.Groups())
 		for i := range groups {
 			groups[i] = c.string(groupText(m, i+1))
 		}

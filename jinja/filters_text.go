@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -95,7 +96,7 @@ func truncate(c *call) val {
 	if utf8.RuneCountInString(s) <= length+c.intOr(3, 5) {
 		return c.subject
 	}
-	s = firstRunes(s, room)
+	s = python.Head(s, room)
 	if i := strings.LastIndexByte(s, ' '); i >= 0 && !c.flag(1) {
 		s = s[:i]
 	}
@@ -138,7 +139,7 @@ func wrapChunks(chunks []string, width int, breakLong bool) (lines []string) {
 		length := utf8.RuneCountInString(chunk)
 		if strings.TrimSpace(chunk) != "" && used+length > width {
 			for long := breakLong && length > width; long && used+length > width; flush() {
-				head := firstRunes(chunk, width-used)
+				head := python.Head(chunk, width-used)
 				line.WriteString(head)
 				chunk, length = chunk[len(head):], length-max(0, width-used)
 			}

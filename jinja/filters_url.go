@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -36,7 +37,7 @@ func urlEncode(c *call) val {
 		pairs = c.pairs(pairs)
 	case value.KindList:
 	default:
-		return c.string(strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(c.rawText())))
+		return c.string(python.QuoteURL(c.rawText()))
 	}
 	return c.join(mapped(pairs.Items(), func(pair val) val {
 		if len(pair.Items()) != 2 {

@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -29,7 +30,7 @@ func yamlFilters() table {
 			if len(documents) > 1 {
 				panic(failf("the YAML has several documents").withHint("use from_yaml_all"))
 			}
-			first, _ := index(documents, value.Int(0))
+			first, _ := python.Item(documents, 0)
 			return first
 		}),
 		"from_yaml_all": onData("", func(c *call) val {
@@ -155,10 +156,10 @@ func resolveYAML11(text string) val {
 			return value.Int(i)
 		}
 	case m[float] != "":
-		f, _ := parseFloat(value.String(digits))
+		f, _ := python.Float(value.String(digits))
 		return value.Float(f)
 	case m[special] != "":
-		f, _ := parseFloat(value.String(strings.Replace(text, ".", "", 1)))
+		f, _ := python.Float(value.String(strings.Replace(text, ".", "", 1)))
 		return value.Float(f)
 	case m[clock] != "":
 		return sexagesimal(digits)
@@ -170,7 +171,7 @@ func resolveYAML11(text string) val {
 func sexagesimal(text string) val {
 	total := 0.0
 	for part := range strings.SplitSeq(text, ":") {
-		f, _ := parseFloat(value.String(part))
+		f, _ := python.Float(value.String(part))
 		total = total*60 + math.Abs(f)
 	}
 	if text[0] == '-' {

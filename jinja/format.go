@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -129,18 +130,9 @@ func converted(v val, conversion string) val {
 
 func (s spec) text(text string) string {
 	if s.precision >= 0 {
-		text = firstRunes(text, s.precision)
+		text = python.Head(text, s.precision)
 	}
 	return s.pad("", text, "<")
-}
-
-func firstRunes(s string, n int) string {
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i]
-		}
-	}
-	return s
 }
 
 func (s spec) pad(prefix, body, defaultAlign string) string {
@@ -164,7 +156,7 @@ func (s spec) number(v val) string {
 	}
 	var digits string
 	groupSize := 3
-	i, isInt := asInt(v)
+	i, isInt := python.Int(v)
 	switch base := map[string]int{"": 10, "d": 10, "n": 10, "b": 2, "o": 8, "x": 16, "X": 16}[s.verb]; {
 	case isInt && s.verb == "c":
 		return s.pad("", string(rune(i)), ">")

@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -45,7 +46,7 @@ func makeRange(c *call) val {
 	for i, arg := range c.args {
 		if c.has(i) {
 			toInt(arg)
-			bounds[i], _ = asInt(arg)
+			bounds[i], _ = python.Int(arg)
 		}
 	}
 	start, stop, step := bounds[0], bounds[1], bounds[2]

@@ -43,7 +43,7 @@ func (r *renderer) load(e expr, at int) (*file, val) {
 	for _, name := range names.Items() {
 		if f := r.loadFile(name.WithMarks(names.Marks())); f != nil {
 			if f.source.IsUnknown() {
-				return nil, unknownBy(f.source.Marks())
+				return nil, value.UnknownBy(f.source.Marks())
 			}
 			return f, names
 		}

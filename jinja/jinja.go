@@ -16,10 +16,10 @@ import (
 // val is short for the type that nearly every line of this package names.
 type val = value.Value
 
-// IsTemplate reports whether s holds an expression or a statement. As in
-// Unfurl, a comment alone does not make a template.
+// IsTemplate reports whether s holds an expression or a statement, or starts with
+// a [Header]. As in Unfurl, a comment alone does not make a template.
 func IsTemplate(s string) bool {
-	return strings.Contains(s, "{{") || strings.Contains(s, "{%")
+	return strings.Contains(s, "{{") || strings.Contains(s, "{%") || strings.HasPrefix(s, Header)
 }
 
 // Render evaluates source, a string, without the space around it. A template
@@ -35,12 +35,6 @@ func Render(ctx context.Context, source value.Value, env *Env) (value.Value, err
 // RenderText is [Render], but its result is always a string.
 func RenderText(ctx context.Context, source value.Value, env *Env) (value.Value, error) {
 	return render(ctx, source, env, (*renderer).joined)
-}
-
-// Check reports a syntax error in source, without evaluating it.
-func Check(source value.Value) error {
-	r := newRenderer(context.Background(), nil)
-	return r.run(func() { r.open(source, true) })
 }
 
 // Function returns f as a value that a template can call.

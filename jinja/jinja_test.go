@@ -35,7 +35,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 
 func TestErrorInAWholeFileIsAtItsLine(t *testing.T) {
 	file := "motd.j2"
-	err := jinja.Check(value.String("a\r\n{{ 1 1 }}").At(&file, 0, 0))
+	_, err := jinja.Render(t.Context(), value.String("a\r\n{{ 1 1 }}").At(&file, 0, 0), nil)
 	if got, want := diag.From(err), (diag.Pos{File: file, Line: 2, Column: 6}); len(got) != 1 || got[0].Pos != want {
 		t.Errorf("got %v, want an error at %v", err, want)
 	}

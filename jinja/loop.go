@@ -1,6 +1,9 @@
 package jinja
 
-import "github.com/tutti-ops/tutti/value"
+import (
+	"github.com/tutti-ops/tutti/internal/python"
+	"github.com/tutti-ops/tutti/value"
+)
 
 func (s *forStmt) exec(r *renderer) { s.run(r, r.eval(s.items), 0) }
 
@@ -52,7 +55,7 @@ func (s *forStmt) filtered(r *renderer, items []val, marks value.Marks) (kept []
 
 // explore stands in for a loop whose items are not known.
 func (s *forStmt) explore(r *renderer, items []val, marks value.Marks) {
-	unknown := unknownBy(marks)
+	unknown := value.UnknownBy(marks)
 	r.write(r.explore(marks,
 		func() {
 			for _, item := range items {
@@ -119,7 +122,7 @@ func (l *loop) member(name string) (val, bool) {
 	case "previtem":
 		return l.items[max(l.index-1, 0)], l.index > 0
 	case "nextitem":
-		return index(l.items, value.Int(l.index+1))
+		return python.Item(l.items, l.index+1)
 	case "cycle":
 		return onSubject("*", l.cycle).bound("loop.cycle", value.Null), true
 	case "changed":

@@ -39,7 +39,7 @@ func (m *macro) invoke(r *renderer, args arguments) val {
 	if r.guess != nil && args.anyUnknown() {
 		// A recursion that ends on an unknown would not end here.
 		if m.guessing {
-			return unknownBy(r.guess.marks.Marks)
+			return value.UnknownBy(r.guess.marks.Marks)
 		}
 		m.guessing = true
 		defer func() { m.guessing = false }()
@@ -72,7 +72,7 @@ func (m *macro) bind(r *renderer, args arguments) {
 		switch {
 		case given:
 		case args.unpacked.Unknown():
-			v = unknownBy(args.unpacked)
+			v = value.UnknownBy(args.unpacked)
 		case m.defaults[i] != nil:
 			v = r.eval(m.defaults[i])
 		default:

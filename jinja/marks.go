@@ -19,11 +19,6 @@ func (r *renderer) gather(set *markSet, marks value.Marks) {
 	}
 }
 
-// unknownBy returns the result of an operation that met these marks.
-func unknownBy(marks value.Marks) val {
-	return value.Unknown(marks.Waits...).WithMarks(marks)
-}
-
 // read notes marks that the template came across, whatever becomes of them.
 func (r *renderer) read(marks value.Marks) {
 	r.sensitive = r.sensitive || marks.Sensitive
@@ -66,7 +61,7 @@ func (r *renderer) operate(readable bool, f func() val) (result val) {
 		if readable && result.Kind() == value.KindString {
 			result = result.WithMarks(seen)
 		} else {
-			result = unknownBy(seen.Union(result.Marks()))
+			result = value.UnknownBy(seen.Union(result.Marks()))
 		}
 	}()
 	return f()
@@ -100,7 +95,7 @@ func (r *renderer) explore(condition value.Marks, branches ...func()) val {
 		}
 	}
 	r.frame = saved
-	unknown := unknownBy(g.marks.Marks)
+	unknown := value.UnknownBy(g.marks.Marks)
 	r.read(g.marks.Marks)
 	for _, c := range g.changes {
 		r.change(c.old, unknown, c.set)

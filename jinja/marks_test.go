@@ -99,7 +99,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 			t.Errorf("%s: got %v; want an error without the secret", template, err)
 		}
 	}
-	if err := jinja.Check(value.String("{% hunter2 %}").AsSensitive()); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err := jinja.Render(t.Context(), value.String("{% hunter2 %}").AsSensitive(), nil); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a sensitive source: got %v; want an error without the secret", err)
 	}
 }

@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -68,7 +69,7 @@ func position(c *call) int {
 func popItem(c *call) val {
 	items := c.items(c.subject)
 	i := c.intOr(0, -1)
-	item, ok := index(items, value.Int(i))
+	item, ok := python.Item(items, i)
 	if !ok {
 		panic(failf("the list has no item at that index"))
 	}
@@ -167,7 +168,7 @@ func popEntry(c *call) val {
 }
 
 func popLastEntry(c *call) val {
-	last, ok := index(c.entries(c.subject).Entries(), value.Int(-1))
+	last, ok := python.Item(c.entries(c.subject).Entries(), -1)
 	if !ok {
 		panic(failf("the map is empty"))
 	}

@@ -136,7 +136,7 @@ func (r *renderer) markChanged(v val, marks value.Marks) {
 	switch v = r.current(v); {
 	case v.IsUnknown():
 	case marks.Unknown():
-		r.replace(v, unknownBy(marks))
+		r.replace(v, value.UnknownBy(marks))
 	default:
 		if c := r.cellOf(v); c != nil {
 			c.latest = c.latest.WithMarks(marks)

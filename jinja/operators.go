@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -67,15 +68,15 @@ func signed(op string, v val) val {
 		}
 		return value.Float(f)
 	}
-	if _, ok := asInt(v); !ok {
+	if _, ok := python.Int(v); !ok {
 		panic(failf("cannot apply %s to %s", word(op), kindOf(v)))
 	}
 	return arithmetic(op, value.Int(0), v)
 }
 
 func arithmetic(op string, left, right val) val {
-	x, leftOK := asFloat(left)
-	y, rightOK := asFloat(right)
+	x, leftOK := python.Number(left)
+	y, rightOK := python.Number(right)
 	if !leftOK || !rightOK {
 		failed := failf("cannot apply %s to %s and %s", word(op), kindOf(left), kindOf(right))
 		if op == "+" && (left.Kind() == value.KindString || right.Kind() == value.KindString) {
@@ -86,8 +87,8 @@ func arithmetic(op string, left, right val) val {
 	if y == 0 && (op == "/" || op == "//" || op == "%") || op == "**" && x == 0 && y < 0 {
 		panic(failf("division by zero"))
 	}
-	a, leftOK := asInt(left)
-	b, rightOK := asInt(right)
+	a, leftOK := python.Int(left)
+	b, rightOK := python.Int(right)
 	if leftOK && rightOK && op != "/" && (op != "**" || b >= 0) {
 		return value.Int(intArithmetic(op, a, b))
 	}
@@ -258,7 +259,7 @@ func (r *renderer) fingerprint(v val) string {
 }
 
 func writeFingerprint(b *strings.Builder, v val) {
-	switch f, number := asFloat(v); {
+	switch f, number := python.Number(v); {
 	case number && f == math.Trunc(f) && math.Abs(f) < 1<<53:
 		b.WriteString(value.Int(int64(f)).Repr())
 	case v.Kind() < value.KindList:

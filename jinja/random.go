@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -89,7 +90,7 @@ func randomItem(c *call) val {
 // seedWords turns a seed into the key that Python gives its generator.
 func seedWords(seed val) (key []uint32) {
 	number := new(big.Int)
-	if i, ok := asInt(seed); ok {
+	if i, ok := python.Int(seed); ok {
 		number.Abs(big.NewInt(i))
 	} else {
 		digest := sha512.Sum512([]byte(seed.Text()))

@@ -87,7 +87,11 @@ func (c *parseCache) put(source string, t *template) {
 	c.bytes += len(source) + overhead
 }
 
-// syntax is what a "#jinja2:" first line can change.
+// Header starts a first line that changes Jinja's settings, such as
+// "#jinja2:trim_blocks:True".
+const Header = "#jinja2:"
+
+// syntax is what a [Header] can change.
 type syntax struct {
 	blockStart, blockEnd       string
 	variableStart, variableEnd string
@@ -98,16 +102,15 @@ type syntax struct {
 
 // readHeader returns the syntax of text, and the length of its header line.
 func readHeader(text string) (syntax, int) {
-	const prefix = "#jinja2:"
 	s := syntax{
 		blockStart: "{%", blockEnd: "%}", variableStart: "{{", variableEnd: "}}",
 		commentStart: "{#", commentEnd: "#}", newline: "\n",
 	}
-	if !strings.HasPrefix(text, prefix) {
+	if !strings.HasPrefix(text, Header) {
 		return s, 0
 	}
 	line, _, _ := strings.Cut(text, "\n")
-	for setting := range strings.SplitSeq(line[len(prefix):], ",") {
+	for setting := range strings.SplitSeq(line[len(Header):], ",") {
 		name, literal, _ := strings.Cut(setting, ":")
 		v, ok := parseLiteral(strings.TrimSpace(literal))
 		if !ok {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -16,7 +17,7 @@ func timeFilters() table {
 			if c.args[0].IsNull() {
 				return c.strftime(c.clock(c.flag(1)), c.subjectText())
 			}
-			seconds, ok := parseFloat(c.args[0])
+			seconds, ok := python.Float(c.args[0])
 			if !ok || !(math.Abs(seconds) < 1e11) {
 				panic(failf("strftime needs a number of seconds, not %q", c.args[0]))
 			}

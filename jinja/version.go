@@ -8,6 +8,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -61,7 +62,7 @@ func looseVersion(s string) val {
 
 // trailingNumber returns the digits that end s, or 0.
 func trailingNumber(s string) val {
-	f, _ := parseFloat(value.String("0" + s[len(strings.TrimRight(s, decimalDigits)):]))
+	f, _ := python.Float(value.String("0" + s[len(strings.TrimRight(s, decimalDigits)):]))
 	return value.Float(f)
 }
 

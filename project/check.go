@@ -53,14 +53,10 @@ func (c *checker) is(key string, v value.Value, want string, kinds ...value.Kind
 }
 
 func describe(v value.Value) string {
-	switch name := v.Kind().String(); {
-	case v.IsNull():
+	if v.IsNull() {
 		return "nothing"
-	case strings.ContainsAny(name[:1], "aeiou"):
-		return "an " + name
-	default:
-		return "a " + name
 	}
+	return v.Kind().Noun()
 }
 
 func kinds(want string, kinds ...value.Kind) rule {

@@ -109,7 +109,7 @@ func withoutStrategies(v value.Value) value.Value {
 			kept.SetKey(e.Key, withoutStrategies(e.Value))
 		}
 	}
-	return kept.Value().PlacedAs(v).WithMarks(v.Marks())
+	return kept.Value().InPlaceOf(v)
 }
 
 // environment lays the projects' settings over an ensemble's own section.

@@ -13,11 +13,9 @@ import (
 	"github.com/tutti-ops/tutti/vault"
 )
 
-// BuiltinDir is where the repository "unfurl" is mounted.
-const BuiltinDir = "@unfurl"
-
-// The other folders under which things are mounted.
+// The folders under which things are mounted.
 const (
+	builtinDir  = "@unfurl"
 	packagesDir = "@packages"
 	homeDir     = "@home"
 	diskDir     = "@disk"

@@ -86,7 +86,7 @@ func (m *Manifest) remoteDir(ctx context.Context, name, address, revision string
 		if packages.IsFixed(source.Revision) && !packages.Compatible(unfurlVersion, source.Revision) {
 			return "", fmt.Errorf("it asks for Unfurl %s, and tutti has the built-in files of %s", source.Revision, unfurlVersion)
 		}
-		return BuiltinDir, nil
+		return builtinDir, nil
 	case m.isOwnRepository(ctx, source.Source):
 		return path.Join(m.Files.placeOf(m.Dir).dir, source.Folder), nil
 	}

@@ -117,7 +117,7 @@ func (m *Manifest) repositoryDir(ctx context.Context, name string, from diag.Pos
 	case "spec", "project":
 		return m.ProjectDir, nil
 	case "unfurl":
-		return BuiltinDir, nil
+		return builtinDir, nil
 	}
 	names := slices.Clone(predefined)
 	for _, e := range m.repositories.all() {

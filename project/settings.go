@@ -1,14 +1,11 @@
 package project
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/jsonschema"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -67,39 +64,19 @@ func (s Settings) Check(name string, v value.Value) error {
 	return checkJSONSchema(s.Schema.Get(name), fmt.Sprintf("the %s %q", s.kind, name), v)
 }
 
-func checkJSONSchema(schema value.Value, subject string, v value.Value) error {
-	if schema.IsNull() || v.DeepMarks().Unknown() {
+func checkJSONSchema(source value.Value, subject string, v value.Value) error {
+	if source.IsNull() || v.DeepMarks().Unknown() {
 		return nil
 	}
-	compiled, err := compileJSONSchema(schema)
+	compiled, err := jsonschema.Compile(source)
 	if err != nil {
-		return diag.Errorf(schema.Pos(), "the schema of %s is not valid: %v", subject, err)
+		return diag.Errorf(source.Pos(), "the schema of %s is not valid: %v", subject, err)
 	}
-	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(v.Plain().JSON()))
-	if err != nil {
-		return diag.Errorf(schema.Pos(), "%s is not JSON data", subject)
+	err = compiled.Check(v)
+	if mismatch, ok := errors.AsType[jsonschema.Mismatch](err); ok {
+		return diag.Errorf(source.Pos(), "%s does not fit the %q of its schema", subject, mismatch.Keyword)
+	} else if err != nil {
+		return diag.Errorf(source.Pos(), "%s: %v", subject, err)
 	}
-	failure, failed := errors.AsType[*jsonschema.ValidationError](compiled.Validate(instance))
-	if !failed {
-		return nil
-	}
-	for len(failure.Causes) > 0 {
-		failure = failure.Causes[0]
-	}
-	return diag.Errorf(schema.Pos(), "%s does not fit the %q of its schema", subject, strings.Join(failure.ErrorKind.KeywordPath(), "/"))
-}
-
-func compileJSONSchema(schema value.Value) (*jsonschema.Schema, error) {
-	const name = "urn:schema"
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema.JSON()))
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // "$ref" may read no file
-	if err := compiler.AddResource(name, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(name)
+	return nil
 }

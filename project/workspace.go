@@ -195,7 +195,7 @@ func (w *Workspace) newFiles(ctx context.Context) *Files {
 	top := w.config.Packages.WithSubmodules(ctx, w.config.FS, w.config.Origin.URL, func(name string) { f.reads.add(name) })
 	f.top = &mount{dir: ".", fsys: top, disk: w.config.Dir}
 	if w.config.Builtin != nil {
-		f.mount(&mount{dir: BuiltinDir, fsys: w.config.Builtin, packageID: "unfurl"})
+		f.mount(&mount{dir: builtinDir, fsys: w.config.Builtin, packageID: "unfurl"})
 	}
 	if home := w.homeDir(); home != "" {
 		if fsys, err := w.confine(home); err == nil {

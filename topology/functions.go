@@ -55,7 +55,7 @@ func withArgument(f func(invocation) (value.Value, error)) eval.Func {
 		}
 		marks := in.arg.DeepMarks()
 		if marks.Unknown() {
-			return value.Unknown(marks.Waits...).WithMarks(marks), nil
+			return value.UnknownBy(marks), nil
 		}
 		result, err := f(in)
 		return result.WithMarks(marks), err

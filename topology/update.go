@@ -100,7 +100,7 @@ func hostedBy(template value.Value, host *Instance) value.Value {
 		return template
 	}
 	requirements = append(slices.Clip(requirements), value.NewMap(1).Set("host", value.String(host.Template.Name)).Value())
-	return template.Map().Clone().Set("requirements", value.List(requirements...)).Value().PlacedAs(template).WithMarks(template.Marks())
+	return template.With("requirements", value.List(requirements...))
 }
 
 // applyFlags sets the status, state, priority and flags that spec gives.

@@ -25,7 +25,7 @@ var (
 func (r *registry) artifact(key value.Value, source layer) *Artifact {
 	source.raw = longForm(source.raw, "file")
 	if !source.raw.Map().Has("type") {
-		source.raw = with(source.raw, "type", r.impliedType(source.raw.Get("file")))
+		source.raw = source.raw.With("type", r.impliedType(source.raw.Get("file")))
 	}
 	template, ok := r.strictTemplate(artifactForm, key, source)
 	if !ok {

@@ -49,9 +49,9 @@ func (n *Node) Behavior() Behavior {
 // HasBehavior reports whether the node is a Collection, or has the capability.
 func (n *Node) HasBehavior() bool { return n.behavior != nil }
 
-// Under reports whether n is a child of parent, or of one of its children.
-func (n *Node) Under(parent *Node) bool {
-	return n.Parent != nil && (n.Parent == parent || n.Parent.Under(parent))
+// under reports whether n is a child of parent, or of one of its children.
+func (n *Node) under(parent *Node) bool {
+	return n.Parent != nil && (n.Parent == parent || n.Parent.under(parent))
 }
 
 // addBehaviors reads the Parent groups and the nodes' capabilities.
@@ -67,7 +67,7 @@ func (m *matcher) addBehaviors() {
 	for _, n := range m.topology.Nodes {
 		m.readBehavior(n)
 		for _, req := range n.Requirements {
-			if req.Target != nil && req.Target.Type.Is(CollectionNode) && n.Under(req.Target) {
+			if req.Target != nil && req.Target.Type.Is(CollectionNode) && n.under(req.Target) {
 				m.errorf(req.Pos, "a Collection is up only when its children are", "%s requires %q, which is a Collection that it is in", n.subject(), req.Target.Name)
 			}
 		}
@@ -90,7 +90,7 @@ func (m *matcher) adoptMembers(g *Group) {
 		case child.Parent == parent:
 		case child.Parent != nil:
 			m.errorf(g.Pos, "", "%s gives %s a second parent, beside %q", of, child.subject(), child.Parent.Name)
-		case child == parent || parent.Under(child):
+		case child == parent || parent.under(child):
 			m.errorf(g.Pos, "", "%s puts %s under itself", of, child.subject())
 		default:
 			child.Parent, parent.Children = parent, append(parent.Children, child)

@@ -72,7 +72,7 @@ func (r *registry) extended(d *declaration) value.Value {
 		if added.Kind() == value.KindMap {
 			added = layers{{raw: added}, {raw: raw.Get(section)}}.merged().Value()
 		}
-		raw = with(raw, section, added)
+		raw = raw.With(section, added)
 	}
 	return raw
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -37,7 +38,7 @@ func (d *Definition) WithUnits(v value.Value) (converted value.Value, found bool
 			return v
 		}
 		found = true
-		return like(v, value.FromObject(scalar))
+		return value.FromObject(scalar).InPlaceOf(v)
 	}}
 	converted = w.rewrite(d, v)
 	return converted, found
@@ -76,10 +77,10 @@ func (d *Definition) convert(v value.Value) value.Value {
 	case isScalarUnit(name):
 		return d.withDefaultUnit(v)
 	case d.Type == "string" && v.Kind() != value.KindString && v.Kind() != value.KindBytes:
-		return like(v, value.String(v.Text())).WithMarks(v.DeepMarks())
+		return value.String(v.Text()).InPlaceOf(v).WithMarks(v.DeepMarks())
 	case name != "":
 		if converted, ok := primitives[name].convert(v); ok && !value.Equal(converted, v) {
-			return like(v, converted)
+			return converted.InPlaceOf(v)
 		}
 	}
 	return v
@@ -89,7 +90,7 @@ func (d *Definition) convert(v value.Value) value.Value {
 func withAllFields(v value.Value, fields *Definitions) value.Value {
 	for _, field := range fields.All() {
 		if v.Kind() == value.KindMap && !v.Map().Has(field.Name) && !field.HasDefault {
-			v = with(v, field.Name, value.Null)
+			v = v.With(field.Name, value.Null)
 		}
 	}
 	return v
@@ -97,10 +98,10 @@ func withAllFields(v value.Value, fields *Definitions) value.Value {
 
 func (d *Definition) withDefaultUnit(v value.Value) value.Value {
 	unit := text(d.meta("default_unit"))
-	if _, bare := number(v); !bare || unit == "" {
+	if _, bare := python.Float(v); !bare || unit == "" {
 		return v
 	}
-	return like(v, value.String(v.Text()+" "+unit))
+	return value.String(v.Text() + " " + unit).InPlaceOf(v)
 }
 
 // withDefaults adds to a map those usable defaults of its data type that it lacks.
@@ -110,7 +111,7 @@ func (d *Definition) withDefaults(v value.Value, usable func(value.Value) bool) 
 	}
 	for _, field := range d.fields().All() {
 		if !field.Default.IsNull() && !v.Map().Has(field.Name) && usable(field.Default) {
-			v = with(v, field.Name, field.Default)
+			v = v.With(field.Name, field.Default)
 		}
 	}
 	return v
@@ -145,9 +146,9 @@ func (w rewriter) rewrite(d *Definition, original value.Value) value.Value {
 		for i := range items {
 			items[i] = w.rewrite(entry, items[i])
 		}
-		return like(v, value.List(items...))
+		return value.List(items...).InPlaceOf(v)
 	case v.Kind() == value.KindMap:
-		return like(v, w.rewriteEntries(d, v.Map(), original.Map()).Value())
+		return w.rewriteEntries(d, v.Map(), original.Map()).Value().InPlaceOf(v)
 	}
 	return v
 }

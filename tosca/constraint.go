@@ -9,10 +9,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/jsonschema"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
@@ -45,7 +45,7 @@ var demands = map[string]string{
 // is "" if it is not known.
 func (r *report) constraints(list value.Value, primitive string) []constraint {
 	var all []constraint
-	for _, item := range oneOrMany(list) {
+	for _, item := range list.OneOrMany() {
 		if item.Map().Len() != 1 {
 			r.errorf(item.Pos(), `write it like "- min_length: 1"`, "a constraint must be a map with one key")
 			continue
@@ -121,7 +121,7 @@ func (r *report) oneOf(arg value.Value, o ordering) func(value.Value) bool {
 	allowed := func(v value.Value) bool {
 		return slices.ContainsFunc(arg.Items(), func(a value.Value) bool { return o.equal(v, a) })
 	}
-	return func(v value.Value) bool { return allowed(v) || all(oneOrMany(v), allowed) }
+	return func(v value.Value) bool { return allowed(v) || all(v.OneOrMany(), allowed) }
 }
 
 func (r *report) inRange(arg value.Value, o ordering) func(value.Value) bool {
@@ -138,7 +138,7 @@ func (r *report) inRange(arg value.Value, o ordering) func(value.Value) bool {
 		return bound.Text() == unbounded || ok && accepts(operator, order)
 	}
 	return func(v value.Value) bool {
-		return all(oneOrMany(v), func(end value.Value) bool {
+		return all(v.OneOrMany(), func(end value.Value) bool {
 			return within(end, bounds[0], "greater_or_equal") && within(end, bounds[1], "less_or_equal")
 		})
 	}
@@ -178,33 +178,26 @@ func (r *report) matchesPattern(arg value.Value) func(value.Value) bool {
 func (r *report) matchesSchema(arg value.Value, o ordering) func(value.Value) bool {
 	schema, err := compileSchema(arg)
 	if err != nil {
-		r.errorf(arg.Pos(), "", "this is not a JSON schema: %s", strings.Join(strings.Fields(err.Error()), " "))
+		r.errorf(arg.Pos(), "", "this is not a JSON schema: %v", err)
 		return nil
 	}
 	return func(v value.Value) bool {
 		if s, ok := v.AsString(); ok && o != "any" {
 			parsed, err := yamldoc.Parse("", []byte(s), nil)
-			return err == nil && schema.Validate(parsed.Go()) == nil
+			return err == nil && schema.Check(parsed) == nil
 		}
-		return schema.Validate(v.Go()) == nil
+		return schema.Check(v) == nil
 	}
 }
 
-func compileSchema(source value.Value) (*jsonschema.Schema, error) {
+// compileSchema takes a map, or JSON in a string.
+func compileSchema(source value.Value) (_ *jsonschema.Schema, err error) {
 	if s, ok := source.AsString(); ok {
-		var err error
 		if source, err = value.ParseJSON([]byte(s)); err != nil {
 			return nil, err
 		}
 	}
-	const name = "tosca:///constraint"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a "$ref" reads no file
-	if err := compiler.AddResource(name, source.Go()); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(name)
+	return jsonschema.Compile(source)
 }
 
 // ordering compares values of the primitive type that it names. If that says
@@ -228,7 +221,7 @@ func (o ordering) quantity(v value.Value) (amount float64, measures string, ok b
 		scalar, err := eval.ParseScalarOf(string(o), v.Text())
 		return scalar.Base(), string(o), err == nil
 	}
-	if f, ok := number(v); ok {
+	if f, ok := python.Float(v); ok {
 		return f, "", true
 	}
 	if t, ok := parseTime(v.Text()); ok {

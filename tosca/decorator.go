@@ -84,13 +84,13 @@ func evaluateEarly(s *eval.Scope, raw value.Value) value.Value {
 		}
 		return raw
 	case raw.Kind() == value.KindList:
-		return like(raw, listOf(raw.Items(), func(item value.Value) value.Value { return evaluateEarly(s, item) }))
+		return listOf(raw.Items(), func(item value.Value) value.Value { return evaluateEarly(s, item) }).InPlaceOf(raw)
 	}
 	evaluated := value.NewMap(raw.Map().Len())
 	for _, e := range raw.Map().Entries() {
 		evaluated.SetKey(e.Key, evaluateEarly(s, e.Value))
 	}
-	return like(raw, evaluated.Value())
+	return evaluated.Value().InPlaceOf(raw)
 }
 
 // apply returns a node's template with its patches.
@@ -99,7 +99,7 @@ func (c revisions) apply(node string, raw value.Value) value.Value {
 		if p.requirement == "" {
 			raw = patched(raw, p.body)
 		} else {
-			raw = with(raw, "requirements", patchRequirement(raw.Get("requirements"), p))
+			raw = raw.With("requirements", patchRequirement(raw.Get("requirements"), p))
 		}
 	}
 	return raw
@@ -109,13 +109,13 @@ func patchRequirement(requirements value.Value, p patch) value.Value {
 	items, found := slices.Clone(requirements.Items()), false
 	for i, item := range items {
 		if assignment, ok := item.Map().Get(p.requirement); ok {
-			items[i], found = with(item, p.requirement, patched(longForm(assignment, "node"), p.body)), true
+			items[i], found = item.With(p.requirement, patched(longForm(assignment, "node"), p.body)), true
 		}
 	}
 	if !found {
-		items = append(items, with(value.Null, p.requirement, p.body).PlacedAs(p.body))
+		items = append(items, value.Null.With(p.requirement, p.body).PlacedAs(p.body))
 	}
-	return like(requirements, value.List(items...))
+	return value.List(items...).InPlaceOf(requirements)
 }
 
 // patched merges maps, adds to lists what they lack, and replaces all else.
@@ -127,13 +127,13 @@ func patched(old, body value.Value) value.Value {
 		added := filter(body.Items(), func(item value.Value) bool {
 			return !slices.ContainsFunc(old.Items(), func(have value.Value) bool { return value.Equal(have, item) })
 		})
-		return like(old, value.List(slices.Concat(old.Items(), added)...)).WithMarks(body.Marks())
+		return value.List(slices.Concat(old.Items(), added)...).InPlaceOf(old).WithMarks(body.Marks())
 	case old.Kind() == value.KindMap:
 		merged := old.Map().Clone()
 		for _, e := range body.Map().Entries() {
 			merged.SetKey(e.Key, patched(old.Get(e.Name()), body.Get(e.Name())))
 		}
-		return like(old, merged.Value())
+		return merged.Value().InPlaceOf(old)
 	}
 	return body
 }

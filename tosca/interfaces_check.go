@@ -97,7 +97,7 @@ func (r *registry) checkSharedParts(raw value.Value, of subject) {
 	of.kind = "the implementation of " + of.kind
 	r.keys(implementation, implementationKeys, of)
 	dependencies := r.field(implementation, "dependencies", value.KindList, of)
-	for _, artifact := range append(oneOrMany(implementation.Get("primary")), dependencies.Items()...) {
+	for _, artifact := range append(implementation.Get("primary").OneOrMany(), dependencies.Items()...) {
 		typeName := layer{artifact.Get("type"), r.top}
 		if strings.HasPrefix(text(typeName.raw), winRMArtifact) {
 			r.refuseUnsupported(typeName.raw, of)

@@ -120,14 +120,6 @@ func entriesOf(v value.Value) []value.Entry {
 	return entries
 }
 
-// oneOrMany returns the items of a list, nothing for null, and else v alone.
-func oneOrMany(v value.Value) []value.Value {
-	if v.Kind() == value.KindList || v.IsNull() {
-		return v.Items()
-	}
-	return []value.Value{v}
-}
-
 // text returns a scalar as text, and "" for null.
 func text(v value.Value) string {
 	if v.IsNull() {
@@ -138,18 +130,8 @@ func text(v value.Value) string {
 
 func texts(v value.Value) []string {
 	var all []string
-	for _, item := range oneOrMany(v) {
+	for _, item := range v.OneOrMany() {
 		all = append(all, text(item))
 	}
 	return all
-}
-
-// with returns a copy of a map with one entry set.
-func with(m value.Value, key string, v value.Value) value.Value {
-	return like(m, m.Map().Clone().Set(key, v).Value())
-}
-
-// like gives v the place and the marks of the value that it replaces.
-func like(original, v value.Value) value.Value {
-	return v.PlacedAs(original).WithMarks(original.Marks())
 }

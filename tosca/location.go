@@ -40,13 +40,13 @@ func (b *builder) addDefaultHosts(t *Topology) {
 			continue
 		}
 		directives := slices.DeleteFunc(slices.Clone(n.Directives), func(d string) bool { return d != "default" })
-		host := b.node(t, name, layer{with(location, "directives", value.Strings(directives)), b.top})
+		host := b.node(t, name, layer{location.With("directives", value.Strings(directives)), b.top})
 		if t.add(name.Text(), host); host != nil && !host.Type.Is(computeNode) {
 			b.errorf(location.Pos(), "", "%s must be of type %s, not %s", defaultLocation, computeNode, host.TypeName)
 			return
 		}
 		requirements := append(slices.Clip(n.Raw.Get("requirements").Items()), longForm(name, "host"))
-		n.Raw = with(n.Raw, "requirements", value.List(requirements...))
+		n.Raw = n.Raw.With("requirements", value.List(requirements...))
 		b.model.Inferences = append(b.model.Inferences, Inference{
 			Pos: n.Pos, Node: n.NestedName(), Requirement: "host", Target: name.Text(), Reason: "made from " + defaultLocation,
 		})
@@ -113,7 +113,7 @@ func (m *matcher) mergedCapability(own, asked *Capability, component, machine *N
 		switch order, _ := ordering(def.Type).compare(wanted, given); {
 		case wanted.IsNull():
 		case name == requiredPorts:
-			merged.Properties.Set(name, union(oneOrMany(given), oneOrMany(wanted)).PlacedAs(raw))
+			merged.Properties.Set(name, union(given.OneOrMany(), wanted.OneOrMany()).PlacedAs(raw))
 		case given.IsNull(), def.Type == "scalar-unit.size" && order > 0:
 			merged.Properties.Set(name, def.Coerce(wanted))
 		case def.Type != "scalar-unit.size" && !ordering(def.Type).equal(wanted, given):

@@ -123,7 +123,7 @@ func (m *matcher) buildRelationship(p *place) *Relationship {
 	nearest := written[0]
 	if nearest.raw.Kind() == value.KindMap {
 		if inherited, ok := written.expanded("type").nearest("type"); ok && !nearest.raw.Map().Has("type") {
-			nearest = layer{with(nearest.raw, "type", inherited.raw), inherited.scope}
+			nearest = layer{nearest.raw.With("type", inherited.raw), inherited.scope}
 		}
 		return m.relationship(key.PlacedAs(nearest.raw), nearest, false)
 	}

@@ -45,7 +45,7 @@ func (r *registry) node(in *Topology, key value.Value, source layer) *Node {
 	var properties, capabilities []value.Entry
 	for _, e := range r.ownProperties(n.Raw, n.subject()) {
 		if n.Capability(e.Name()) != nil && n.Type.Properties.Get(e.Name()) == nil {
-			capabilities = append(capabilities, value.Entry{Key: e.Key, Value: with(value.Null, "properties", e.Value)})
+			capabilities = append(capabilities, value.Entry{Key: e.Key, Value: value.Null.With("properties", e.Value)})
 		} else {
 			properties = append(properties, e)
 		}

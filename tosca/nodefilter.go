@@ -133,7 +133,7 @@ func (m *matcher) hasProperties(n *Node, t *Template, conditions []member) bool 
 
 // isConstraint tells constraints, one or a list, from a plain value.
 func isConstraint(condition value.Value) bool {
-	return condition.Truthy() && all(oneOrMany(condition), func(item value.Value) bool {
+	return condition.Truthy() && all(condition.OneOrMany(), func(item value.Value) bool {
 		return item.Map().Len() == 1 && demands[item.Map().Keys()[0]] != ""
 	})
 }
@@ -141,7 +141,7 @@ func isConstraint(condition value.Value) bool {
 // unmetConstraint returns the first part of a condition that a property's value fails.
 func (r *report) unmetConstraint(t *Template, property string, condition, v value.Value) *constraint {
 	if !isConstraint(condition) {
-		condition = with(value.Null, "equal", condition).PlacedAs(condition)
+		condition = value.Null.With("equal", condition).PlacedAs(condition)
 	}
 	primitive := ""
 	if def := t.Definition(property); def != nil {
@@ -230,6 +230,6 @@ func imposedValue(condition value.Value, source *Node) (v value.Value, assigns b
 	if !ok {
 		return condition, true
 	}
-	self := with(value.Null, "eval", value.String("::"+source.Name))
-	return with(condition, "vars", with(condition.Get("vars"), "SOURCE", self)), !expression.IsNull()
+	self := value.Null.With("eval", value.String("::"+source.Name))
+	return condition.With("vars", condition.Get("vars").With("SOURCE", self)), !expression.IsNull()
 }

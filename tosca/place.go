@@ -134,7 +134,7 @@ func (r *registry) split(p place, assignment value.Value) []*place {
 	var places []*place
 	for _, target := range targets.Items() {
 		one := p
-		one.own = layers{{with(assignment, "node", target), p.source.scope}}
+		one.own = layers{{assignment.With("node", target), p.source.scope}}
 		places = append(places, &one)
 	}
 	return places

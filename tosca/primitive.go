@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -64,21 +65,6 @@ func ofUnit(name string) func(value.Value) (value.Value, bool) {
 	}
 }
 
-// number reads a number, also from a string or a boolean, as Python does.
-func number(v value.Value) (float64, bool) {
-	if s, ok := v.AsString(); ok {
-		f, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-		return f, err == nil
-	}
-	if b, ok := v.AsBool(); ok {
-		if b {
-			return 1, true
-		}
-		return 0, true
-	}
-	return v.AsFloat()
-}
-
 func toInteger(v value.Value) (value.Value, bool) {
 	switch v.Kind() {
 	case value.KindInt, value.KindBool:
@@ -93,7 +79,7 @@ func toInteger(v value.Value) (value.Value, bool) {
 }
 
 func toFloat(v value.Value) (value.Value, bool) {
-	f, ok := number(v)
+	f, ok := python.Float(v)
 	return value.Float(f), ok
 }
 
@@ -114,8 +100,8 @@ func toRange(v value.Value) (value.Value, bool) {
 	if len(ends) != 2 {
 		return v, false
 	}
-	low, hasLow := number(ends[0])
-	high, hasHigh := number(ends[1])
+	low, hasLow := python.Float(ends[0])
+	high, hasHigh := python.Float(ends[1])
 	if hasLow && hasHigh {
 		return v, low <= high
 	}
@@ -171,5 +157,5 @@ func expandPortSpec(v value.Value) value.Value {
 			spec.Set(end[0], port(end[1]))
 		}
 	}
-	return like(v, spec.Value())
+	return spec.Value().InPlaceOf(v)
 }

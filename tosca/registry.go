@@ -115,7 +115,7 @@ func (r *registry) unknownType(kind Kind, name layer, of subject) {
 func (r *registry) typeHint(kind Kind, name string, in *scope) string {
 	for _, section := range typeSections {
 		if section.kind != anyKind && r.declaration(section.kind, name, in) != nil {
-			return fmt.Sprintf("%q is %s type", name, an(string(section.kind)))
+			return fmt.Sprintf("%q is %s type", name, section.kind.withArticle())
 		}
 	}
 	known := typeNames(kind, in)
@@ -163,7 +163,7 @@ func (r *registry) link(d *declaration, kind Kind) *Type {
 }
 
 func parentNames(t *Type, d *declaration) []value.Value {
-	names := oneOrMany(d.raw.Get("derived_from"))
+	names := d.raw.Get("derived_from").OneOrMany()
 	switch {
 	case t.Kind == DataKind:
 		return slices.DeleteFunc(slices.Clone(names), func(n value.Value) bool { return isPrimitive(text(n)) })
@@ -213,7 +213,7 @@ func (r *registry) complete(t *Type) {
 	t.Properties = r.definitions(t, "properties")
 	t.Attributes = r.definitions(t, "attributes")
 	targets, _ := t.layers.nearest("valid_target_types")
-	for _, name := range oneOrMany(targets.raw) {
+	for _, name := range targets.raw.OneOrMany() {
 		// Unfurl compares these names without looking them up.
 		if target := r.find(CapabilityKind, text(name), targets.scope); target != nil {
 			t.validTargets = append(t.validTargets, target)

@@ -37,7 +37,7 @@ func (r *report) shaped(v value.Value, want value.Kind, what subject) bool {
 	if v.IsNull() || v.Kind() == want {
 		return true
 	}
-	r.errorf(v.Pos(), "", "%s must be %s, not %s", what, an(want.String()), an(v.Kind().String()))
+	r.errorf(v.Pos(), "", "%s must be %s, not %s", what, want.Noun(), v.Kind().Noun())
 	return false
 }
 
@@ -47,7 +47,7 @@ func (r *report) field(parent value.Value, key string, want value.Kind, of subje
 	if v.IsNull() || v.Kind() == want {
 		return v
 	}
-	r.errorf(v.Pos(), "", "%q of %s must be %s, not %s", key, of, an(want.String()), an(v.Kind().String()))
+	r.errorf(v.Pos(), "", "%q of %s must be %s, not %s", key, of, want.Noun(), v.Kind().Noun())
 	return value.Null
 }
 
@@ -72,12 +72,4 @@ func (r *report) namedItems(parent value.Value, key string, of subject) []value.
 		entries = append(entries, item.Map().Entries()[0])
 	}
 	return entries
-}
-
-// an puts the indefinite article before a noun.
-func an(noun string) string {
-	if noun != "" && slices.Contains([]byte("aeiou"), noun[0]) {
-		return "an " + noun
-	}
-	return "a " + noun
 }

@@ -32,7 +32,7 @@ func (b *builder) assemble() service {
 	}
 	s := service{instances: b.field(spec, "instances", value.KindMap, of), declared: map[string]bool{}}
 	s.topology = b.field(document, "topology_template", value.KindMap, subject{kind: "the service template"})
-	s.document = with(document, "imports", b.importList(document))
+	s.document = document.With("imports", b.importList(document))
 
 	of = subject{kind: "the topology template"}
 	var fromBlueprint value.Value
@@ -42,7 +42,7 @@ func (b *builder) assemble() service {
 	s.addInstances(nodes)
 	s.discovered = b.addDiscovered(nodes)
 	relationships := layers{{raw: b.connections()}, {raw: b.field(s.topology, "relationship_templates", value.KindMap, of)}}
-	s.topology = with(with(s.topology, "node_templates", nodes.Value()), "relationship_templates", relationships.merged().Value())
+	s.topology = s.topology.With("node_templates", nodes.Value()).With("relationship_templates", relationships.merged().Value())
 	return s
 }
 
@@ -123,9 +123,9 @@ func asConnection(raw value.Value) value.Value {
 		return raw
 	}
 	if !raw.Map().Has("default_for") {
-		raw = with(raw, "default_for", value.String("ANY"))
+		raw = raw.With("default_for", value.String("ANY"))
 	}
-	return with(raw, "metadata", with(raw.Get("metadata"), "from_environment", value.Bool(true)))
+	return raw.With("metadata", raw.Get("metadata").With("from_environment", value.Bool(true)))
 }
 
 func (b *builder) addInstallers(nodes *value.Map) {

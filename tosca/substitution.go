@@ -82,7 +82,7 @@ func (b *builder) standsInFor(ctx context.Context, offer layer, n *Node) bool {
 // mappedInput returns the input that a property mapping names: as INPUT, [INPUT]
 // or {mapping: [INPUT]}.
 func mappedInput(mapping value.Value) value.Value {
-	if names := oneOrMany(longForm(mapping, "mapping").Get("mapping")); len(names) > 0 {
+	if names := longForm(mapping, "mapping").Get("mapping").OneOrMany(); len(names) > 0 {
 		return names[0]
 	}
 	return value.Null

@@ -31,7 +31,7 @@ func asDefinitions(parameters value.Value) value.Value {
 	definitions := value.NewMap(parameters.Map().Len())
 	for _, e := range parameters.Map().Entries() {
 		typ := value.String(cmp.Or(text(e.Value.Get("type")), "any")).PlacedAs(e.Value.Get("type"))
-		definitions.SetKey(e.Key, with(e.Value, "type", typ))
+		definitions.SetKey(e.Key, e.Value.With("type", typ))
 	}
 	return definitions.Value()
 }
@@ -57,16 +57,16 @@ func (b *builder) addWholeRoot(t *Topology, source layer) {
 		root.Properties.Set(name, output.Get("value"))
 		root.Attributes.Delete(name)
 	}
-	dependsOn := with(value.Null, "type", value.String("tosca.relationships.DependsOn"))
+	dependsOn := value.Null.With("type", value.String("tosca.relationships.DependsOn"))
 	dependency := b.relationship(value.String("dependency"), layer{dependsOn, t.scope}, false)
 	var parts []value.Value
 	for _, n := range t.Nodes {
 		if !n.Has("default") {
-			parts = append(parts, with(value.Null, "part", value.String(n.Name).PlacedAs(n.Raw)).PlacedAs(n.Raw))
+			parts = append(parts, value.Null.With("part", value.String(n.Name).PlacedAs(n.Raw)).PlacedAs(n.Raw))
 			n.Requirements = awaited(t.Outer, n, dependency)
 		}
 	}
-	root.Raw = with(value.Null, "requirements", value.List(parts...))
+	root.Raw = value.Null.With("requirements", value.List(parts...))
 	t.Root = root
 	t.add(mappedRoot, root)
 }

@@ -25,6 +25,13 @@ const (
 	anyKind Kind = ""
 )
 
+func (k Kind) withArticle() string {
+	if k == ArtifactKind || k == InterfaceKind {
+		return "an " + string(k)
+	}
+	return "a " + string(k)
+}
+
 // Names of the built-in types that have a meaning of their own.
 const (
 	rootNode         = "tosca.nodes.Root"

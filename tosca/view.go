@@ -52,7 +52,7 @@ func (v *view) ofType(name string) []*Node {
 
 func (v *view) input(c eval.Call) (value.Value, error) {
 	arg, err := c.Arg()
-	args := oneOrMany(arg)
+	args := arg.OneOrMany()
 	if err != nil || len(args) == 0 {
 		return value.Null, err
 	}

@@ -131,7 +131,7 @@ func (r *report) addSteps(w *Workflow, written *value.Map) {
 	}
 	named := func(names value.Value) []*Step {
 		var steps []*Step
-		for _, name := range oneOrMany(names) {
+		for _, name := range names.OneOrMany() {
 			if step := byName[text(name)]; step != nil {
 				steps = append(steps, step)
 			} else {

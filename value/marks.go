@@ -1,6 +1,9 @@
 package value
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Marks spread from a value to everything that is computed from it.
 type Marks struct {
@@ -46,13 +49,17 @@ func (w Wait) String() string {
 }
 
 // Unknown returns a value that waits for each of waits.
-func Unknown(waits ...Wait) Value {
-	marks := Marks{}.Union(Marks{Waits: waits})
-	text := ""
+func Unknown(waits ...Wait) Value { return UnknownBy(Marks{Waits: waits}) }
+
+// UnknownBy returns what stands for a result that is computed from values with
+// these marks, of which at least one is unknown.
+func UnknownBy(marks Marks) Value {
+	marks = Marks{}.Union(marks)
+	var text strings.Builder
 	for _, w := range marks.Waits {
-		text += w.String()
+		text.WriteString(w.String())
 	}
-	return String(text).WithMarks(marks)
+	return String(text.String()).WithMarks(marks)
 }
 
 // Unknown reports whether the marks make a value unknown.
@@ -69,12 +76,32 @@ func (m Marks) Secret() bool {
 // Union returns the marks of both m and other.
 func (m Marks) Union(other Marks) Marks {
 	m.Sensitive = m.Sensitive || other.Sensitive
-	for _, w := range other.Waits {
-		if !slices.Contains(m.Waits, w) {
-			m.Waits = append(slices.Clip(m.Waits), w)
-		}
+	if len(other.Waits) > 0 {
+		m.Waits = appendMissing(slices.Clip(m.Waits), other.Waits)
 	}
 	return m
+}
+
+func appendMissing(waits, more []Wait) []Wait {
+	const few = 16 // for which a search is quicker than a set
+	if len(more) <= few {
+		for _, w := range more {
+			if !slices.Contains(waits, w) {
+				waits = append(waits, w)
+			}
+		}
+		return waits
+	}
+	present := make(map[Wait]bool, len(waits))
+	for _, w := range waits {
+		present[w] = true
+	}
+	for _, w := range more {
+		if !present[w] {
+			waits, present[w] = append(waits, w), true
+		}
+	}
+	return waits
 }
 
 // Marks returns the marks on v itself, not those of its items or entries.
@@ -87,14 +114,42 @@ func (v Value) Marks() Marks {
 
 // DeepMarks returns the marks of v and of everything in it.
 func (v Value) DeepMarks() Marks {
-	marks := v.Marks()
+	marks := gathered{Marks: v.Marks()}
+	marks.Waits, marks.distinct = slices.Clip(marks.Waits), len(marks.Waits)
+	marks.addParts(v)
+	marks.dropRepeats()
+	return marks.Marks
+}
+
+// gathered collects marks in linear time, by letting waits repeat for a while.
+type gathered struct {
+	Marks
+	distinct int // how many of the first waits are known to differ
+}
+
+func (g *gathered) addParts(v Value) {
 	for _, item := range v.Items() {
-		marks = marks.Union(item.DeepMarks())
+		g.add(item)
 	}
 	for _, e := range v.Map().Entries() {
-		marks = marks.Union(e.Key.Marks()).Union(e.Value.DeepMarks())
+		g.add(e.Key)
+		g.add(e.Value)
 	}
-	return marks
+}
+
+func (g *gathered) add(v Value) {
+	if v.extra != nil {
+		g.Sensitive = g.Sensitive || v.extra.marks.Sensitive
+		if g.Waits = append(g.Waits, v.extra.marks.Waits...); len(g.Waits) > 2*g.distinct {
+			g.dropRepeats()
+		}
+	}
+	g.addParts(v)
+}
+
+func (g *gathered) dropRepeats() {
+	g.Waits = appendMissing(g.Waits[:g.distinct], g.Waits[g.distinct:])
+	g.distinct = len(g.Waits)
 }
 
 // WithMarks returns v with marks added to its own. No method removes a mark.

@@ -54,7 +54,7 @@ func (v Value) ReplaceObjects(replace func(Object) Value) Value {
 		}
 		v.data = m
 	case Object:
-		return replace(data).PlacedAs(v).WithMarks(v.Marks())
+		return replace(data).InPlaceOf(v)
 	}
 	return v
 }

@@ -29,6 +29,20 @@ func (k Kind) String() string {
 	return [...]string{"null", "boolean", "integer", "float", "string", "binary", "list", "map", "object"}[k]
 }
 
+// Noun names the kind inside a sentence: "a string", "an integer", "null".
+func (k Kind) Noun() string {
+	switch k {
+	case KindNull:
+		return "null"
+	case KindBytes:
+		return "binary data"
+	case KindInt, KindObject:
+		return "an " + k.String()
+	default:
+		return "a " + k.String()
+	}
+}
+
 // Value is one value. The zero Value is null.
 type Value struct {
 	data         any
@@ -155,6 +169,14 @@ func (v Value) Items() []Value {
 	return items
 }
 
+// OneOrMany returns the items of a list, nothing for null, and else v alone.
+func (v Value) OneOrMany() []Value {
+	if v.Kind() == KindList || v.IsNull() {
+		return v.Items()
+	}
+	return []Value{v}
+}
+
 // Map returns the entries of a map, and for any other kind nil, which reads as
 // empty. The entries do not carry the map's own marks.
 func (v Value) Map() *Map {
@@ -170,6 +192,12 @@ func (v Value) Get(keys ...string) Value {
 		v = next.WithMarks(v.Marks())
 	}
 	return v
+}
+
+// With returns a copy of the map v with one entry set. Any other kind counts
+// as an empty map. The position and the marks stay.
+func (v Value) With(name string, entry Value) Value {
+	return v.Map().Clone().Set(name, entry).Value().InPlaceOf(v)
 }
 
 // Pos returns where v was written, if it came from a file.
@@ -192,6 +220,9 @@ func (v Value) PlacedAs(other Value) Value {
 	v.file, v.line, v.column = other.file, other.line, other.column
 	return v
 }
+
+// InPlaceOf returns v with the position and the marks of a value that it replaces.
+func (v Value) InPlaceOf(old Value) Value { return v.PlacedAs(old).WithMarks(old.Marks()) }
 
 // Spelling returns how v was written, where that was kept.
 func (v Value) Spelling() Spelling {

@@ -3,6 +3,8 @@ package value
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -68,6 +70,20 @@ func TestJSONRoundTrip(t *testing.T) {
 	for _, bad := range []string{"", "{", `{"a"}`, `{"a":}`, "1 2", strings.Repeat("[", 1000)} {
 		if _, err := ParseJSON([]byte(bad)); err == nil {
 			t.Errorf("ParseJSON(%.10q) succeeded", bad)
+		}
+	}
+}
+
+func TestDeepMarksNameEachWaitOnceAndInOrder(t *testing.T) {
+	for _, count := range []int{1, 3, 100_000} {
+		var items []Value
+		var want []Wait
+		for i := range count {
+			want = append(want, Wait{WaitEnv, strconv.Itoa(i)})
+			items = append(items, Unknown(want[i], want[i/2]))
+		}
+		if got := UnknownBy(List(items...).DeepMarks()).Marks().Waits; !slices.Equal(got, want) {
+			t.Errorf("%d unknowns have %d waits, or in another order", count, len(got))
 		}
 	}
 }

@@ -47,20 +47,21 @@ func NewKeyring(keys ...Key) *Keyring {
 // Empty reports whether there is no password.
 func (r *Keyring) Empty() bool { return r == nil || len(r.keys) == 0 }
 
-// IDs returns the vault ids in order.
-func (r *Keyring) IDs() []string {
+// String lists the ids, so that printing a keyring shows no password.
+func (r *Keyring) String() string {
+	return fmt.Sprintf("%q", r.list(func(k Key) string { return k.ID }))
+}
+
+func (r *Keyring) list(field func(Key) string) []string {
 	if r == nil {
 		return nil
 	}
-	ids := make([]string, len(r.keys))
+	all := make([]string, len(r.keys))
 	for i, key := range r.keys {
-		ids[i] = key.ID
+		all[i] = field(key)
 	}
-	return ids
+	return all
 }
-
-// String lists the ids, so that printing a keyring shows no password.
-func (r *Keyring) String() string { return fmt.Sprintf("%q", r.IDs()) }
 
 // Encrypt returns plaintext as a vault, under the first key and a new salt.
 func (r *Keyring) Encrypt(plaintext []byte) ([]byte, error) {
@@ -146,12 +147,5 @@ func (r *Keyring) MAC(data []byte) []byte {
 
 // Passwords returns the passwords, so that a log can mask them.
 func (r *Keyring) Passwords() []string {
-	if r == nil {
-		return nil
-	}
-	passwords := make([]string, len(r.keys))
-	for i, key := range r.keys {
-		passwords[i] = key.Password
-	}
-	return passwords
+	return r.list(func(k Key) string { return k.Password })
 }

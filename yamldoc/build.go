@@ -177,7 +177,7 @@ func (b *builder) mergeSources(n *yaml.Node, depth int) []value.Value {
 	}
 	for _, source := range sources {
 		if source.Kind() != value.KindMap && !b.stopped {
-			b.fail(diag.Errorf(b.pos(n), `"<<" merges a map or a list of maps, and this is a %s`, source.Kind()))
+			b.fail(diag.Errorf(b.pos(n), `"<<" merges a map or a list of maps, and this is %s`, source.Kind().Noun()))
 		}
 	}
 	return sources

@@ -142,7 +142,7 @@ func (x *expander) list(v value.Value) (value.Value, bool) {
 	if !copied {
 		return v, false
 	}
-	return inPlaceOf(v, value.List(items...)), true
+	return value.List(items...).InPlaceOf(v), true
 }
 
 // directives expands a map that may hold some. Each one overrides those
@@ -179,10 +179,10 @@ func (x *expander) directives(v value.Value) value.Value {
 		case v.Map().Len() == 1:
 			return layer.WithMarks(v.Marks())
 		default:
-			x.diags.Add(diag.Errorf(e.Key.Pos(), "%s gives a %s, which cannot be merged with the keys beside it", e.Name(), layer.Kind()))
+			x.diags.Add(diag.Errorf(e.Key.Pos(), "%s gives %s, which cannot be merged with the keys beside it", e.Name(), layer.Kind().Noun()))
 		}
 	}
-	result := x.flatten(append(layers, inPlaceOf(v, own.Value())))
+	result := x.flatten(append(layers, own.Value().InPlaceOf(v)))
 	if name, ok := v.Map().Get(anchorKey); ok {
 		x.anchors[name.Text()] = result
 	}
@@ -284,7 +284,7 @@ func (x *expander) dropMarkers(_ string, v value.Value) (value.Value, bool) {
 			kept.SetKey(e.Key, e.Value)
 		}
 	}
-	return inPlaceOf(v, kept.Value()), true
+	return kept.Value().InPlaceOf(v), true
 }
 
 func isMarker(e value.Entry) bool {

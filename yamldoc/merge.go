@@ -69,7 +69,7 @@ func (m *merger) maps(base, over value.Value, replace bool) value.Value {
 	if over.Pos().IsZero() {
 		over = over.PlacedAs(base)
 	}
-	return inPlaceOf(over, merged.Value())
+	return merged.Value().InPlaceOf(over)
 }
 
 func isEmpty(v value.Value) bool {
@@ -130,7 +130,7 @@ func (m *merger) lists(base, over value.Value, replace bool) value.Value {
 			items = append(items, item)
 		}
 	}
-	return inPlaceOf(over, value.List(items...)).WithMarks(base.Marks())
+	return value.List(items...).InPlaceOf(over).WithMarks(base.Marks())
 }
 
 func sameOnlyKey(a, b value.Value) bool {

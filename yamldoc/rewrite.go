@@ -19,7 +19,7 @@ func rewriteChildren(v value.Value, rewrite func(name string, child value.Value)
 		}
 	}
 	if items != nil {
-		return inPlaceOf(v, value.List(items...)), true
+		return value.List(items...).InPlaceOf(v), true
 	}
 	var entries *value.Map
 	for _, e := range v.Map().Entries() {
@@ -31,12 +31,7 @@ func rewriteChildren(v value.Value, rewrite func(name string, child value.Value)
 		}
 	}
 	if entries != nil {
-		return inPlaceOf(v, entries.Value()), true
+		return entries.Value().InPlaceOf(v), true
 	}
 	return v, false
-}
-
-// inPlaceOf gives v the position and the marks of old.
-func inPlaceOf(old, v value.Value) value.Value {
-	return v.PlacedAs(old).WithMarks(old.Marks())
 }

@@ -87,7 +87,7 @@ type encrypter struct {
 
 func (e *encrypter) value(v, previous value.Value) (value.Value, bool) {
 	if object, ok := v.AsObject(); ok {
-		v, _ = e.value(inPlaceOf(v, storedForm(object)), previous)
+		v, _ = e.value(storedForm(object).InPlaceOf(v), previous)
 		return v, true
 	}
 	if HasCiphertext(v) || v.Marks().Secret() || hasSecretKey(v) {

@@ -72,7 +72,7 @@ func (d *Document) editable() (*text, error) {
 		return text, nil
 	}
 	if d.Root.Kind() != value.KindMap {
-		return nil, diag.Errorf(d.Root.Pos(), "the file cannot be updated: it holds a %s, not a map", d.Root.Kind())
+		return nil, diag.Errorf(d.Root.Pos(), "the file cannot be updated: it holds %s, not a map", d.Root.Kind().Noun())
 	}
 	if bytes.HasPrefix(text.from(d.Root.Pos()), []byte("{")) || len(text.ownEntries(d.Root)) == 0 {
 		return nil, diag.Errorf(d.Root.Pos(), "the file cannot be updated: it is JSON, or a YAML map in braces").

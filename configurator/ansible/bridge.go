@@ -77,7 +77,7 @@ func (b *bridge) walk(key string, v, raw value.Value, quoted bool) (_ value.Valu
 				return value.Null, err
 			}
 		}
-		return value.List(items...).PlacedAs(v).WithMarks(v.Marks()), nil
+		return value.List(items...).InPlaceOf(v), nil
 	case value.KindMap:
 		m := value.NewMap(v.Map().Len())
 		for _, e := range v.Map().Entries() {
@@ -87,7 +87,7 @@ func (b *bridge) walk(key string, v, raw value.Value, quoted bool) (_ value.Valu
 			}
 			m.SetKey(e.Key, prepared)
 		}
-		return m.Value().PlacedAs(v).WithMarks(v.Marks()), nil
+		return m.Value().InPlaceOf(v), nil
 	default:
 		return v, nil
 	}

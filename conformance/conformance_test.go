@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/txtar"
+
 	"github.com/tutti-ops/tutti/internal/testenv"
 )
 
@@ -30,16 +32,16 @@ func TestCases(t *testing.T) {
 	for _, m := range []mode{modeFresh, modeTakeover} {
 		t.Run(string(m), func(t *testing.T) {
 			for _, path := range paths {
-				text, err := os.ReadFile(path)
+				archive, err := txtar.ParseFile(path)
 				if err != nil {
 					t.Fatal(err)
 				}
-				if !appliesTo(m, string(text)) {
+				if !m.appliesTo(archive) {
 					continue
 				}
 				t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 					t.Parallel()
-					for line := range strings.Lines(string(text)) {
+					for _, line := range steps(archive) {
 						if program, ok := strings.CutPrefix(strings.TrimSpace(line), "needs "); ok {
 							testenv.Program(t, program)
 						}
@@ -51,8 +53,4 @@ func TestCases(t *testing.T) {
 			}
 		})
 	}
-}
-
-func appliesTo(m mode, text string) bool {
-	return m == modeFresh || strings.Contains(text, "\n-- @want/2 --\n") && !strings.Contains(text, "\nno-"+string(m)+"\n")
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -178,31 +177,4 @@ func mask(v any) any {
 		}
 	}
 	return v
-}
-
-// differences names each place where got is not want.
-func differences(path string, want, got any) []string {
-	w, wantMap := want.(map[string]any)
-	g, gotMap := got.(map[string]any)
-	if !wantMap || !gotMap {
-		if reflect.DeepEqual(want, got) {
-			return nil
-		}
-		return []string{fmt.Sprintf("%s: want %s, got %s", path, show(want), show(got))}
-	}
-	keys := maps.Clone(w)
-	maps.Copy(keys, g)
-	var found []string
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		found = append(found, differences(strings.TrimPrefix(path+"/"+key, "/"), w[key], g[key])...)
-	}
-	return found
-}
-
-func show(v any) string {
-	if s, ok := v.(string); ok {
-		return fmt.Sprintf("%q", s)
-	}
-	s := fmt.Sprintf("%v (%T)", v, v)
-	return s[:min(len(s), 300)]
 }

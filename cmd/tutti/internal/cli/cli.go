@@ -106,7 +106,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.statusCommand(),
 		a.validateCommand(),
-		a.ensembleGraphCommand(),
+		a.graphCommand(),
 		a.reviewCommand(),
 		a.demoCommand(),
 		a.newCommand(),

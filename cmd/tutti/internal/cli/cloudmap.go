@@ -46,7 +46,7 @@ HOST is a name in those settings, "local", or the URL of an owner or a group.`,
 	flags.StringVar(&f.namespace, "namespace", "", "only this owner, group or folder")
 	flags.StringVar(&f.repository, "repository", "", "only the repository with this `KEY`")
 	flags.StringVar(&f.cloneRoot, "clone-root", "", "the `FOLDER` that holds clones of the repositories")
-	flags.StringVar(&f.visibility, "visibility", "", `"public", or "any" to let private repositories into the map`)
+	flags.Var(choice{&f.visibility, []string{"public", "any"}}, "visibility", `"any" lets private repositories into the map`)
 	flags.BoolVar(&f.options.SkipAnalysis, "skip-analysis", false, "read no repository's files")
 	flags.BoolVar(&f.options.Reanalyze, "reanalyze", false, "read the files of unchanged repositories too")
 	flags.BoolVar(&f.options.Force, "force", false, "let an export replace branches and tags that have diverged")
@@ -54,7 +54,7 @@ HOST is a name in those settings, "local", or the URL of an owner or a group.`,
 	cmd.MarkFlagsMutuallyExclusive("import", "export", "sync")
 	cmd.MarkFlagsMutuallyExclusive("skip-analysis", "reanalyze")
 	cmd.PersistentFlags().StringVar(&f.project, "project", ".", "the `FOLDER` of the project whose settings apply")
-	cmd.AddCommand(a.searchCommand(&f.project), a.graphCommand(&f.project))
+	cmd.AddCommand(a.searchCommand(&f.project), a.mapGraphCommand(&f.project))
 	return cmd
 }
 
@@ -102,9 +102,6 @@ func undeclaredMap(root, name string) (cloudmap.Location, error) {
 }
 
 func (a *app) syncCloudMap(ctx context.Context, name string, f *cloudMapFlags) error {
-	if f.visibility != "" && f.visibility != "public" && f.visibility != "any" {
-		return exit{exitUsage, fmt.Errorf(`--visibility must be "public" or "any", not %q`, f.visibility)}
-	}
 	if f.repository != "" {
 		f.options.Keys = []string{cloudmap.KeyOf(f.repository)}
 	}

@@ -39,7 +39,7 @@ func (a *app) secretsCommand(name, short string, run func(*cobra.Command, *proje
 		Short: short,
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.open(cmd.Context(), args, &f)
+			s, err := a.open(cmd.Context(), optionalArg(args, 0), &f)
 			if err != nil {
 				return err
 			}

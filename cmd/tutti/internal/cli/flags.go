@@ -86,6 +86,10 @@ func (f *loadFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable, as `NAME VALUE`; input_NAME sets an input")
 }
 
+func (f *loadFlags) addSealed(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret, as for a pull request")
+}
+
 func (f *loadFlags) options() (project.Options, error) {
 	o := project.Options{Environment: f.environment, Vars: map[string]string{}}
 	for _, pair := range f.vars {
@@ -162,4 +166,11 @@ func (f *jobFlags) started() (time.Time, error) {
 		}
 	}
 	return time.Time{}, exit{exitUsage, fmt.Errorf("--starttime %q is not a time such as 2030-01-31T12:00:00Z", f.startTime)}
+}
+
+func optionalArg(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
 }

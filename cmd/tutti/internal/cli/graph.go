@@ -20,7 +20,7 @@ type graphFlags struct {
 	options plan.Options
 }
 
-func (a *app) ensembleGraphCommand() *cobra.Command {
+func (a *app) graphCommand() *cobra.Command {
 	var f graphFlags
 	cmd := &cobra.Command{
 		Use:   "graph [ENSEMBLE]",
@@ -29,39 +29,24 @@ func (a *app) ensembleGraphCommand() *cobra.Command {
 dashed one to a node whose attributes an operation reads.`,
 		Example: `  tutti graph --format dot | dot -Tsvg > graph.svg
   tutti graph --tasks --workflow undeploy`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			f.tasks = f.tasks || cmd.Flags().Changed("workflow")
-			return a.graph(cmd.Context(), args, &f)
-		},
+		Args:   cobra.MaximumNArgs(1),
+		PreRun: func(cmd *cobra.Command, _ []string) { f.tasks = f.tasks || cmd.Flags().Changed("workflow") },
+		RunE: a.onEnsemble(&f.loadFlags, func(ctx context.Context, ensemble *engine.Ensemble) error {
+			return a.graph(ctx, ensemble, &f)
+		}),
 	}
 	flags := cmd.Flags()
 	f.add(flags)
 	choiceVar(flags, &f.format, "format", "the language to draw in", "mermaid", "dot")
 	flags.BoolVar(&f.tasks, "tasks", false, "draw the tasks that a job would run now, instead of the nodes")
 	flags.StringVar(&f.options.Workflow, "workflow", plan.Deploy, "draw the tasks of the workflow `NAME`")
-	flags.BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret")
+	f.addSealed(flags)
 	return cmd
 }
 
-func (a *app) graph(ctx context.Context, args []string, f *graphFlags) error {
-	s, err := a.open(ctx, args, &f.loadFlags)
+func (a *app) graph(ctx context.Context, ensemble *engine.Ensemble, f *graphFlags) error {
+	g, err := f.graphOf(ctx, ensemble)
 	if err != nil {
-		return err
-	}
-	defer s.Close()
-	ensemble, err := s.load(ctx)
-	if err != nil {
-		return err
-	}
-	var g plan.Graph
-	if f.tasks {
-		p, err := ensemble.Plan(ctx, f.options, engine.Context{})
-		if err != nil {
-			return err
-		}
-		g = p.Graph()
-	} else if g, err = ensemble.Graph(ctx); err != nil {
 		return err
 	}
 	if f.format == "dot" {
@@ -70,6 +55,17 @@ func (a *app) graph(ctx context.Context, args []string, f *graphFlags) error {
 		writeMermaid(a.Out, g)
 	}
 	return nil
+}
+
+func (f *graphFlags) graphOf(ctx context.Context, ensemble *engine.Ensemble) (plan.Graph, error) {
+	if !f.tasks {
+		return ensemble.Graph(ctx)
+	}
+	p, err := ensemble.Plan(ctx, f.options, engine.Context{})
+	if err != nil {
+		return plan.Graph{}, err
+	}
+	return p.Graph(), nil
 }
 
 func writeMermaid(w io.Writer, g plan.Graph) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/project"
 )
@@ -20,18 +22,14 @@ type site struct {
 	options   project.Options
 }
 
-// open finds the ensemble that the optional argument names. The caller closes
-// the result.
-func (a *app) open(ctx context.Context, args []string, f *loadFlags) (*site, error) {
+// open finds the ensemble of a name, or for "" the default one. The caller
+// closes the result.
+func (a *app) open(ctx context.Context, name string, f *loadFlags) (*site, error) {
 	options, err := f.options()
 	if err != nil {
 		return nil, err
 	}
 	s := &site{options: options}
-	name := ""
-	if len(args) > 0 {
-		name = args[0]
-	}
 	if s.root, s.dir, name, err = locate(name); err != nil {
 		return nil, err
 	}
@@ -42,6 +40,24 @@ func (a *app) open(ctx context.Context, args []string, f *loadFlags) (*site, err
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// onEnsemble returns the body of a command that only reads the ensemble which
+// its optional argument names.
+func (a *app) onEnsemble(f *loadFlags, use func(context.Context, *engine.Ensemble) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		s, err := a.open(ctx, optionalArg(args, 0), f)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		ensemble, err := s.load(ctx)
+		if err != nil {
+			return err
+		}
+		return use(ctx, ensemble)
+	}
 }
 
 func (a *app) engineConfig(root string, sealed bool) engine.Config {

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/value"
@@ -21,28 +17,19 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan [ENSEMBLE]",
 		Short: "Show what a job would do, and run nothing",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.plan(cmd.Context(), args, &f)
-		},
+		RunE: a.onEnsemble(&f.loadFlags, func(ctx context.Context, ensemble *engine.Ensemble) error {
+			return a.plan(ctx, ensemble, &f)
+		}),
 	}
 	f.addCommon(cmd.Flags())
 	f.addSelection(cmd.Flags())
 	cmd.Flags().StringVar(&f.options.Workflow, "workflow", plan.Deploy, "plan the workflow `NAME`")
-	cmd.Flags().BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret, as for a pull request")
+	f.addSealed(cmd.Flags())
 	acceptUnused(cmd.Flags(), "approve", "commit", "push", "dirty=", "message=", "jobexitcode=")
 	return cmd
 }
 
-func (a *app) plan(ctx context.Context, args []string, f *jobFlags) error {
-	s, err := a.open(ctx, args, &f.loadFlags)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	ensemble, err := s.load(ctx)
-	if err != nil {
-		return err
-	}
+func (a *app) plan(ctx context.Context, ensemble *engine.Ensemble, f *jobFlags) error {
 	p, err := ensemble.Plan(ctx, f.options, engine.Context{})
 	if err != nil {
 		return err
@@ -69,107 +56,4 @@ func (a *app) printQuery(ctx context.Context, ensemble *engine.Ensemble, query s
 		fmt.Fprintln(a.Out, printable(plan.Display(result)))
 	}
 	return err
-}
-
-var actionMarks = map[plan.Action]struct {
-	sign   string
-	colour colour
-}{
-	plan.Add: {"+", green}, plan.Update: {"~", yellow}, plan.Delete: {"-", red}, plan.Inspect: {"?", cyan},
-}
-
-// shortDigest is how much of a plan's digest people see.
-const shortDigest = 12
-
-// printPlan writes a plan for people, with its operations if rendered is set.
-func (a *app) printPlan(w io.Writer, p *plan.Plan, rendered bool) {
-	style := styleFor(w)
-	var b strings.Builder
-	for _, reason := range p.Python {
-		fmt.Fprintln(&b, style.paint(dim, printable("handed to unfurl: "+reason.Pos.String()+": "+reason.Summary)))
-	}
-	tasks := map[string][]plan.Task{}
-	for _, t := range p.Tasks {
-		node, _, _ := strings.Cut(t.Instance, "::")
-		tasks[node] = append(tasks[node], t)
-	}
-	for _, change := range p.Changes {
-		writeChange(&b, style, change)
-		for _, t := range tasks[change.Instance] {
-			writeTask(&b, style, t, rendered || a.verbose > 0)
-		}
-	}
-	if len(p.Changes) > 0 {
-		b.WriteString("\n")
-	}
-	writeRemarks(&b, style, p)
-	verdict := fmt.Sprintf("Plan: %d to add, %d to change, %d to delete", p.Count(plan.Add), p.Count(plan.Update), p.Count(plan.Delete))
-	if checks := p.Count(plan.Inspect); checks > 0 {
-		verdict += fmt.Sprintf(", %d to check", checks)
-	}
-	if len(p.Changes) == 0 {
-		verdict = "Nothing to do"
-	}
-	fmt.Fprintf(&b, "%s (%s, digest %s)\n", style.paint(bold, verdict), printable(p.Ensemble), p.Digest[:shortDigest])
-	fmt.Fprint(w, b.String())
-}
-
-func writeChange(b *strings.Builder, style style, change plan.Change) {
-	mark := actionMarks[change.Action]
-	title := mark.sign + " " + change.Instance
-	if change.Type != "" {
-		title += " (" + change.Type + ")"
-	}
-	fmt.Fprintln(b, style.paint(mark.colour, printable(title+": "+strings.Join(change.Operations, ", "))))
-	for _, diff := range change.Properties {
-		for _, side := range []struct {
-			text   *string
-			sign   string
-			colour colour
-		}{{diff.Old, "-", red}, {diff.New, "+", green}} {
-			if side.text == nil {
-				continue
-			}
-			line := diff.Name + ": " + *side.text
-			if strings.Contains(*side.text, "\n") {
-				line = diff.Name + ":\n" + indented("  ", *side.text)
-			}
-			fmt.Fprintln(b, style.paint(side.colour, indented("    "+side.sign+" ", line)))
-		}
-	}
-}
-
-func writeTask(b *strings.Builder, style style, t plan.Task, rendered bool) {
-	if !t.Conditional && (!rendered || t.Rendered == "") {
-		return
-	}
-	heading := "    " + t.Operation + " (" + t.Reason + ")"
-	if t.Conditional {
-		heading += " runs if " + t.Condition
-	}
-	fmt.Fprintln(b, style.paint(dim, printable(heading)))
-	if rendered && t.Rendered != "" {
-		fmt.Fprintln(b, indented("      ", t.Rendered))
-	}
-}
-
-func writeRemarks(b *strings.Builder, style style, p *plan.Plan) {
-	remark := func(format string, args ...any) {
-		fmt.Fprintln(b, style.paint(dim, printable(fmt.Sprintf(format, args...))))
-	}
-	for _, inferred := range p.Inferences {
-		remark("inferred: %s of %s is %s, because it is %s", inferred.Requirement, inferred.Node, inferred.Target, inferred.Reason)
-	}
-	for _, lock := range p.Lock {
-		remark("lock: %s: %s -> %s", lock.Package, cmp.Or(lock.Old, "none"), cmp.Or(lock.New, "none"))
-	}
-	var waiting []string
-	for _, t := range p.Tasks {
-		if t.OnUnknown {
-			waiting = append(waiting, t.Instance)
-		}
-	}
-	if len(waiting) > 0 {
-		remark("reconfigured only if a value that this plan cannot read has changed: %s", diag.Quoted(waiting))
-	}
 }

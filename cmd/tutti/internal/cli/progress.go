@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 )
@@ -124,37 +123,4 @@ func (p *progress) atWork() string {
 		}
 	}
 	return string(line[:min(len(line), width-1)])
-}
-
-func (a *app) printResult(result *job.Result, output string) {
-	var problems diag.List
-	for _, warning := range result.Warnings {
-		problems.Add(diag.Warnf(diag.Pos{}, "%s", warning))
-	}
-	for _, t := range result.Tasks {
-		if a.quiet && (t.Outcome == job.Failed || t.Outcome == job.Interrupted) {
-			problems.Add(diag.Errorf(diag.Pos{}, "%s: %s: %s\n%s", t.TaskID, t.Outcome, t.Error, indented("  ", t.Output)))
-		}
-	}
-	if result.Halted != "" {
-		problems.Add(diag.Errorf(diag.Pos{}, "the job stopped early: %s", result.Halted))
-	}
-	a.printDiagnostics(problems)
-
-	switch style := styleFor(a.Out); {
-	case output == outputJSON:
-		summary := struct {
-			*job.Result
-			Summary string `json:"summary"`
-		}{result, result.Counts.String()}
-		a.printError(writeJSON(a.Out, summary))
-	case output == outputNone || a.quiet || len(result.Tasks) == 0:
-	default:
-		verdict := style.paint(green, "ok")
-		if result.Failed() {
-			verdict = style.paint(red, "failed")
-		}
-		fmt.Fprintf(a.Out, "Job %s %s in %s: %s\n", result.ID, verdict, result.Duration.Round(time.Millisecond), result.Counts)
-		a.printOutputs(result.Outputs)
-	}
 }

@@ -87,13 +87,6 @@ the repository is cloned there, and gets an ensemble if it has none.`,
 	return cmd
 }
 
-func optionalArg(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}
-
 func (a *app) printStarted(result scaffold.Result, err error) error {
 	if err != nil || a.quiet {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-ops/tutti/engine"
-	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -22,9 +20,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [ENSEMBLE]",
 		Short: "Show what an ensemble has recorded",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.status(cmd.Context(), args, &f)
-		},
+		RunE: a.onEnsemble(&f.loadFlags, func(ctx context.Context, ensemble *engine.Ensemble) error {
+			return a.status(ctx, ensemble, &f)
+		}),
 	}
 	f.add(cmd.Flags())
 	choiceVar(cmd.Flags(), &f.output, "output", "how to print it", outputText, outputJSON)
@@ -33,16 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) status(ctx context.Context, args []string, f *jobFlags) error {
-	s, err := a.open(ctx, args, &f.loadFlags)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	ensemble, err := s.load(ctx)
-	if err != nil {
-		return err
-	}
+func (a *app) status(ctx context.Context, ensemble *engine.Ensemble, f *jobFlags) error {
 	recorded := ensemble.State()
 	switch {
 	case f.query != "":
@@ -60,6 +49,7 @@ func (a *app) status(ctx context.Context, args []string, f *jobFlags) error {
 		fmt.Fprintln(a.Out, printable(fmt.Sprintf("%s: last job %s (%s, %s) at %s: %s",
 			ensemble.Path(), last.ID, last.Workflow, last.Status, last.StartTime.Format(time.DateTime), last.Summary)))
 	}
+	var err error
 	if len(recorded.Status.Instances) > 0 {
 		table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "\nINSTANCE\tSTATE\tLAST CHANGE\tSTATUS")
@@ -89,46 +79,4 @@ func writeInstances(table *tabwriter.Writer, style style, instances []*state.Ins
 		}
 		writeInstances(table, style, i.Instances, indent+"  ")
 	}
-}
-
-func (a *app) printOutputs(outputs value.Value) {
-	if outputs.Map().Len() > 0 {
-		fmt.Fprintf(a.Out, "\nOutputs:\n%s\n", indented("  ", plan.Display(outputs)))
-	}
-}
-
-func (a *app) validateCommand() *cobra.Command {
-	var f loadFlags
-	cmd := &cobra.Command{
-		Use:   "validate [ENSEMBLE]",
-		Short: "Report every mistake in an ensemble, and run nothing",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.open(cmd.Context(), args, &f)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.validate(cmd.Context(), s), s.Close())
-		},
-	}
-	f.add(cmd.Flags())
-	cmd.Flags().BoolVar(&f.sealed, "sealed", false, "read no environment variable or secret, as for a pull request")
-	return cmd
-}
-
-// validate renders every operation of a deploy, needed now or not.
-func (a *app) validate(ctx context.Context, s *site) error {
-	ensemble, err := s.load(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := ensemble.Plan(ctx, plan.Options{Force: true}, engine.Context{})
-	if err != nil {
-		return err
-	}
-	a.printDiagnostics(p.Notes)
-	if !a.quiet {
-		fmt.Fprintf(a.Out, "%s is valid.\n", printable(ensemble.Path()))
-	}
-	return nil
 }

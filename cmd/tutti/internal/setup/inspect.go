@@ -28,7 +28,7 @@ func Complete(ctx context.Context, tree *git.Worktree, o Options) (Options, erro
 		o.Owner = cmp.Or(o.Owner, repo.Owner())
 	}
 	o.Owner = cmp.Or(o.Owner, UnknownOwner)
-	if o.Ref == "" && IsRelease(version.String()) {
+	if o.Ref == "" && isRelease(version.String()) {
 		o.Ref = version.String()
 	}
 	o.Ref = cmp.Or(o.Ref, "main")

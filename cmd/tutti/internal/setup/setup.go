@@ -105,13 +105,13 @@ func (o Options) check() error {
 
 var releaseTag = regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)[.\d]*)?$`)
 
-// IsRelease reports whether a version or a ref is a release's tag.
-func IsRelease(ref string) bool { return releaseTag.MatchString(ref) }
+// isRelease reports whether a version or a ref is a release's tag.
+func isRelease(ref string) bool { return releaseTag.MatchString(ref) }
 
 // view is what the templates see.
 type view struct{ Options }
 
-func (v view) IsRelease() bool { return IsRelease(v.Ref) }
+func (v view) IsRelease() bool { return isRelease(v.Ref) }
 
 // OtherBranches matches the branches after the default one, or is "".
 func (v view) OtherBranches() string {

@@ -80,7 +80,7 @@ func (a *app) printMatches(matches []cloudmap.Match) error {
 	return table.Flush()
 }
 
-func (a *app) graphCommand(projectPath *string) *cobra.Command {
+func (a *app) mapGraphCommand(projectPath *string) *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:   "graph [MAP]",

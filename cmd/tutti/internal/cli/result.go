@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/value"
+)
+
+func (a *app) printResult(result *job.Result, output string) {
+	var problems diag.List
+	for _, warning := range result.Warnings {
+		problems.Add(diag.Warnf(diag.Pos{}, "%s", warning))
+	}
+	for _, t := range result.Tasks {
+		if a.quiet && (t.Outcome == job.Failed || t.Outcome == job.Interrupted) {
+			problems.Add(diag.Errorf(diag.Pos{}, "%s: %s: %s\n%s", t.TaskID, t.Outcome, t.Error, indented("  ", t.Output)))
+		}
+	}
+	if result.Halted != "" {
+		problems.Add(diag.Errorf(diag.Pos{}, "the job stopped early: %s", result.Halted))
+	}
+	a.printDiagnostics(problems)
+
+	switch style := styleFor(a.Out); {
+	case output == outputJSON:
+		summary := struct {
+			*job.Result
+			Summary string `json:"summary"`
+		}{result, result.Counts.String()}
+		a.printError(writeJSON(a.Out, summary))
+	case output == outputNone || a.quiet || len(result.Tasks) == 0:
+	default:
+		verdict := style.paint(green, "ok")
+		if result.Failed() {
+			verdict = style.paint(red, "failed")
+		}
+		fmt.Fprintf(a.Out, "Job %s %s in %s: %s\n", result.ID, verdict, result.Duration.Round(time.Millisecond), result.Counts)
+		a.printOutputs(result.Outputs)
+	}
+}
+
+func (a *app) printOutputs(outputs value.Value) {
+	if outputs.Map().Len() > 0 {
+		fmt.Fprintf(a.Out, "\nOutputs:\n%s\n", indented("  ", plan.Display(outputs)))
+	}
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/txtar"
+	"gopkg.in/yaml.v3"
+)
+
+func (r *run) job(workflow, args string) []string {
+	r.jobs++
+	if err := r.commit(); err != nil {
+		return []string{err.Error()}
+	}
+	os.Remove(r.path("trace"))
+	r.restored = r.mode == modeTakeover && r.jobs == 1
+	r.byTutti = r.mode == modeFresh || r.mode == modeTakeover && !r.restored || r.mode == modeHandback && r.jobs%2 == 1
+	if r.restored {
+		return r.restore()
+	}
+
+	before, old := r.snapshot(), r.jobRecords()
+	program, planned := r.unfurl, ""
+	if r.byTutti {
+		program = r.tutti
+		if workflow != "run" {
+			planned, _, _ = r.sh(fmt.Sprintf("%s plan --workflow %s --output json %s", program, workflow, args))
+			if len(r.trace()) > 0 || !maps.Equal(before, r.snapshot()) {
+				return []string{"plan ran an operation or changed a file"}
+			}
+		}
+	}
+	if workflow != "check" {
+		args = "--approve " + args
+	}
+	stdout, stderr, err := r.sh(fmt.Sprintf("%s %s --jobexitcode error %s", program, workflow, args))
+	r.output = planned + stdout + stderr
+	got := r.observe(err == nil, old)
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(got); err != nil {
+		return []string{err.Error()}
+	}
+	section := fmt.Sprintf("@want/%d", r.jobs)
+	if r.mode == modeRecord {
+		r.record(section, text.Bytes(), before)
+		return nil
+	}
+
+	var want, have any
+	if err := yaml.Unmarshal(r.sections[section], &want); err != nil || want == nil {
+		return []string{section + " is missing or unreadable"}
+	}
+	if err := yaml.Unmarshal(text.Bytes(), &have); err != nil {
+		return []string{err.Error()}
+	}
+	problems := differences("", want, have)
+	if strings.Contains(stderr, "\ngoroutine ") {
+		problems = append(problems, "the program panicked")
+	}
+	if r.byTutti && got.OK && workflow != "run" {
+		problems = append(problems, planMisses(planned, got.Tasks)...)
+	}
+	if len(problems) > 0 {
+		problems = append(problems, "output: "+tail(stdout+stderr))
+	}
+	return problems
+}
+
+func (r *run) record(section string, outcome []byte, before map[string]string) {
+	r.recorded = append(r.recorded, txtar.File{Name: section, Data: outcome})
+	if r.jobs > 1 {
+		return
+	}
+	after := r.snapshot()
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if old, existed := before[name]; !existed || old != after[name] {
+			r.recorded = append(r.recorded, txtar.File{Name: "@unfurl/" + name, Data: []byte(after[name])})
+		}
+	}
+}
+
+func (r *run) restore() []string {
+	for name, data := range r.sections {
+		if rest, ok := strings.CutPrefix(name, "@unfurl/"); ok {
+			if err := r.write(rest, data); err != nil {
+				return []string{err.Error()}
+			}
+		}
+	}
+	return nil
+}

@@ -93,11 +93,26 @@ func (w *Workspace) compile(ctx context.Context, manifest *project.Manifest, o p
 	if err := diags.Err(); err != nil {
 		return nil, err
 	}
+	e.model.Warnings.Add(undeclaredInputs(e.model, o.Vars)...)
 	if err := e.loadExternals(ctx); err != nil {
 		return nil, err
 	}
 	e.packages = manifest.Packages()
 	return e, nil
+}
+
+// undeclaredInputs warns of each "--var input_NAME" that looks like a slip.
+func undeclaredInputs(model *tosca.Model, vars map[string]string) (warnings diag.List) {
+	var declared []string
+	for _, input := range model.Inputs {
+		declared = append(declared, input.Name)
+	}
+	for key := range vars {
+		if name, ok := strings.CutPrefix(key, "input_"); ok && !slices.Contains(declared, name) {
+			warnings.Add(diag.Warnf(diag.Pos{}, "--var %s: the topology declares no input %q", key, name).WithHint(diag.DidYouMean(name, declared)))
+		}
+	}
+	return warnings.Sorted()
 }
 
 // importer notes the documents that the templates import.

@@ -72,7 +72,11 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	end, chosen := errors.AsType[exit](err)
 	switch {
 	case !started:
-		fmt.Fprintf(a.Err, "error: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		fmt.Fprintln(a.Err, "error:", err)
+		if cmd.HasParent() {
+			fmt.Fprintln(a.Err, "usage:", cmd.UseLine())
+		}
+		fmt.Fprintf(a.Err, "Run '%s --help' for more.\n", cmd.CommandPath())
 		return exitUsage
 	case !chosen:
 		end = exit{exitError, err}

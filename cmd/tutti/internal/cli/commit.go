@@ -10,10 +10,12 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/unfurllock"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // checkClean stops a job whose record would name a commit that is not what ran.
@@ -45,6 +47,23 @@ func isJobOutput(dir, name string) bool {
 		}
 	}
 	return false
+}
+
+// waitingState warns if the clone knows of a later job than the ensemble
+// records: one whose state a protected branch has refused.
+func waitingState(ctx context.Context, s *site, ensemble *engine.Ensemble) diag.List {
+	const branch = "origin/" + ledger.StateBranch
+	text, err := git.Run(ctx, s.root, "cat-file", "blob", "refs/remotes/"+branch+":"+ensemble.Path())
+	if err != nil {
+		return nil // as a rule there is no such branch
+	}
+	waiting, _ := yamldoc.Parse(ensemble.Path(), []byte(text), nil) // null if it is broken, which the forge's jobs report
+	id, _ := waiting.Get("lastJob", "changeId").AsString()
+	if state.ChangeID(id) <= ensemble.State().LastJobID() {
+		return nil
+	}
+	return diag.List{diag.Warnf(diag.Pos{File: ensemble.Path()}, "%s records a later job, %s, whose tasks this one may run again", branch, id).
+		WithHint("merge that branch first")}
 }
 
 // commit commits what a job wrote, along with the records of earlier jobs that

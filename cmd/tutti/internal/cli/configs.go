@@ -24,6 +24,9 @@ func botCommand(cmd *cobra.Command, run func(ctx context.Context, bot configs.Cl
 	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nThe bot's admin token is read from $TUTTI_ADMIN_TOKEN, or the file $TUTTI_ADMIN_TOKEN_FILE."
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		bot := configs.Client{URL: cmp.Or(*address, os.Getenv("TUTTI_URL"), "http://127.0.0.1:8080"), Token: os.Getenv("TUTTI_ADMIN_TOKEN")}
+		if !strings.HasPrefix(bot.URL, "http://") && !strings.HasPrefix(bot.URL, "https://") {
+			return exit{exitUsage, errors.New("the bot's address, in --url or TUTTI_URL, must start with https:// or http://")}
+		}
 		if file := os.Getenv("TUTTI_ADMIN_TOKEN_FILE"); bot.Token == "" && file != "" {
 			token, err := os.ReadFile(file)
 			if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,7 +49,9 @@ func (a *app) initialize(ctx context.Context, f initFlags) error {
 		return exit{exitUsage, diag.Errorf(diag.Pos{}, "say which CI to write for: --ci github, gitlab or gitea").WithHint("to start a project, use tutti new")}
 	}
 	tree, err := git.OpenWorktree(ctx, ".")
-	if err != nil {
+	if errors.Is(err, git.ErrNotRepository) {
+		return diag.Errorf(diag.Pos{}, "this folder is not in a git repository").WithHint("go to a clone of yours, or start a project with tutti new")
+	} else if err != nil {
 		return err
 	}
 	f.Branches = []string{f.branch}

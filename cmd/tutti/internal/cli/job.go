@@ -40,8 +40,11 @@ func (a *app) jobCommands() []*cobra.Command {
 				return a.job(cmd.Context(), optionalArg(args, 0), f)
 			},
 		}
-		if workflow.name == plan.Undeploy {
-			cmd.Aliases = []string{"teardown"}
+		switch workflow.name {
+		case plan.Deploy:
+			cmd.SuggestFor = []string{"apply"}
+		case plan.Undeploy:
+			cmd.Aliases, cmd.SuggestFor = []string{"teardown"}, []string{"destroy"}
 		}
 		f.addCommon(cmd.Flags())
 		f.addSelection(cmd.Flags())
@@ -69,6 +72,7 @@ func (a *app) job(ctx context.Context, name string, f *jobFlags) error {
 	if err := checkClean(ctx, s, ensemble, f); err != nil {
 		return err
 	}
+	a.printDiagnostics(waitingState(ctx, s, ensemble))
 	result, err := a.execute(ctx, ensemble, f)
 	if result == nil {
 		return exit{exitJobFailed, err}

@@ -26,8 +26,8 @@ environments:
   defaults:
     secrets:
       vault_secrets:
-        +%%: merge
         %s: "${VAULT_PASSWORD}"
+        +%%: merge # keep this last: Unfurl takes the first entry for the password that encrypts
 `
 )
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -119,11 +120,19 @@ func (c *console) finish(result gitops.Result) {
 	for _, reply := range result.Replies {
 		c.println(reply)
 	}
+	for _, name := range result.Checked {
+		if slices.Contains(result.Drifted, name) {
+			c.println(name + ": checked, and has drifted")
+		} else {
+			c.println(name + ": checked")
+		}
+	}
+	if !result.Failed {
+		return
+	}
 	for _, review := range result.Reviews {
-		if result.Failed {
-			for _, d := range review.Plan.Errors() {
-				c.annotate(d)
-			}
+		for _, d := range review.Plan.Errors() {
+			c.annotate(d)
 		}
 	}
 }

@@ -66,6 +66,21 @@ func TestCommandsAndFlagsExist(t *testing.T) {
 	}
 }
 
+func TestTheReferenceHasEveryCommand(t *testing.T) {
+	t.Parallel()
+	help, err := exec.CommandContext(t.Context(), harness.Program(t, "tutti"), "--help").Output()
+	commands := regexp.MustCompile(`(?m)^  ([a-z-]+) +[A-Z]`).FindAllStringSubmatch(string(help), -1)
+	if err != nil || len(commands) == 0 {
+		t.Fatalf("%v; the help is:\n%s", err, help)
+	}
+	reference := pages(t)["docs/commands.md"].code()
+	for _, c := range commands {
+		if c[1] != "help" && !regexp.MustCompile("`"+c[1]+"[ `]").MatchString(reference) {
+			t.Errorf("docs/commands.md lacks the command %s", c[1])
+		}
+	}
+}
+
 var (
 	goCommand   = regexp.MustCompile("\\bgo (?:test|run|build) [^`#&|\n]*")
 	goPackage   = regexp.MustCompile(` \./(\S*)`)

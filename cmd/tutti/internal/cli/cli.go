@@ -155,13 +155,14 @@ func (a *app) environ() []string {
 }
 
 func (a *app) printError(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+	if err == nil {
+		return
+	}
+	// Only a join is taken apart. Other errors wrap several to keep a cause that they have put in their own words.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
 		for _, part := range joined.Unwrap() {
 			a.printError(part)
 		}
-		return
-	}
-	if err == nil {
 		return
 	}
 	style := styleFor(a.Err)

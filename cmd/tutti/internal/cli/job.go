@@ -156,6 +156,9 @@ func (a *app) approve(ctx context.Context, p *plan.Plan, f *jobFlags) bool {
 	if !a.quiet || !approved {
 		a.printPlan(a.Err, p, !approved)
 	}
+	if f.options.DryRun && len(p.Tasks) == 0 {
+		a.printDiagnostics(diag.List{diag.Notef(diag.Pos{}, "a dry run leaves out each operation that cannot do one; tutti plan shows them")})
+	}
 	if approved {
 		return true
 	}

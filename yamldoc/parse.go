@@ -44,6 +44,15 @@ type Document struct {
 	source  []byte
 }
 
+// Rewrite replaces the root, and each value that a directive can reach by its
+// anchor, by what change gives for it.
+func (d *Document) Rewrite(change func(value.Value) value.Value) {
+	d.Root = change(d.Root)
+	for name, v := range d.anchors {
+		d.anchors[name] = change(v)
+	}
+}
+
 // Parse returns the value of one YAML or JSON document, with merge directives
 // left as they are. Positions and diagnostics name file.
 //
@@ -73,6 +82,9 @@ func ParseDocument(file string, data []byte, keys *vault.Keyring) (*Document, er
 	if root, ok := parseSimple(file, text); ok {
 		return &Document{File: file, Root: root, source: data}, nil
 	}
+	if err := wrongFromTheStart(file, text); err != nil {
+		return nil, err
+	}
 	doc, err := parseAny(file, text, keys)
 	if err != nil {
 		return nil, err
@@ -87,6 +99,20 @@ func parseAny(file string, text []byte, keys *vault.Keyring) (*Document, error) 
 		return nil, err
 	}
 	return build(file, root, keys)
+}
+
+// wrongFromTheStart returns the mistakes of a large file whose first lines hold
+// all that would be reported, which spares the library from holding the rest.
+func wrongFromTheStart(file string, text []byte) error {
+	const large, sample = 1 << 20, 32 << 10
+	if len(text) < large {
+		return nil
+	}
+	_, err := parseAny(file, text[:1+bytes.LastIndexByte(text[:sample], '\n')], nil)
+	if len(diag.From(err)) < maxMistakes { // a lone one may come from the cut
+		return nil
+	}
+	return err
 }
 
 // toUTF8 returns the text of a file without its byte order mark.

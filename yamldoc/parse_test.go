@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -149,5 +150,17 @@ func TestMistakes(t *testing.T) {
 			_, err := Parse("f.yaml", []byte(tt.text), nil)
 			wantError(t, err, tt.want...)
 		})
+	}
+}
+
+func TestAFileOfDuplicateKeysIsNotReadToItsEnd(t *testing.T) {
+	data := []byte("spec:\n" + strings.Repeat("  key: value\n", 900_000))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Parse("f.yaml", data, nil)
+	runtime.ReadMemStats(&after)
+	wantError(t, err, `f.yaml:3:3: duplicate key "key", first given on line 2`)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 32<<20 {
+		t.Errorf("refusing it took %d MiB", allocated>>20)
 	}
 }

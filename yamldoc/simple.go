@@ -88,6 +88,8 @@ func (p *simpleParser) list(depth int) value.Value {
 }
 
 func (p *simpleParser) mapping(depth int) value.Value {
+	const batch = 1024 // entries after which a large map is looked at for duplicates
+	var m *value.Map
 	first := len(p.entries)
 	for column := p.column; p.column == column; {
 		n := keyLength(p.text)
@@ -103,17 +105,28 @@ func (p *simpleParser) mapping(depth int) value.Value {
 		} else {
 			return p.decline()
 		}
-		p.entries = append(p.entries, entry)
+		if p.entries = append(p.entries, entry); len(p.entries)-first == batch {
+			m = p.moveEntries(first, m)
+		}
 	}
-	m := value.NewMap(len(p.entries) - first)
-	for _, e := range p.entries[first:] {
+	return p.moveEntries(first, m).Value()
+}
+
+// moveEntries moves the entries from first on into m, which it makes if it is nil.
+func (p *simpleParser) moveEntries(first int, m *value.Map) *value.Map {
+	entries := p.entries[first:]
+	if m == nil {
+		m = value.NewMap(len(entries))
+	}
+	want := m.Len() + len(entries)
+	for _, e := range entries {
 		m.SetKey(e.Key, e.Value)
 	}
-	if m.Len() < len(p.entries)-first {
-		return p.decline() // a duplicate key
+	if m.Len() < want {
+		p.decline() // a duplicate key
 	}
 	p.entries = slices.Delete(p.entries, first, len(p.entries))
-	return m.Value()
+	return m
 }
 
 func (p *simpleParser) key(name string) value.Value {

@@ -95,3 +95,16 @@ func FuzzSimpleParser(f *testing.F) {
 	f.Add("- a: b\n  c:\n  - d\n- e\n")
 	f.Fuzz(func(t *testing.T, text string) { agrees(t, text) })
 }
+
+func TestSimpleParserOnALargeMap(t *testing.T) {
+	var text strings.Builder
+	for i := range 2500 {
+		fmt.Fprintf(&text, "key%d:\n  a: b\n", i)
+	}
+	if !agrees(t, text.String()) {
+		t.Error("it is declined")
+	}
+	if agrees(t, text.String()+"key0: again\n") {
+		t.Error("a duplicate far from the first is accepted")
+	}
+}

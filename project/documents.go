@@ -116,7 +116,7 @@ func (f *Files) parsePrivate(name string, data []byte, secret bool) (_ parsedFil
 		return parsedFile{}, err
 	}
 	if secret {
-		doc.Root = markSensitive(doc.Root)
+		doc.Rewrite(markSensitive)
 	}
 	return parsedFile{Document: doc, source: data, private: true}, nil
 }

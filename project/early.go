@@ -40,11 +40,16 @@ func readSetting(settings Settings) eval.Func {
 		if err != nil || name.IsUnknown() {
 			return name, err
 		}
+		scope := c.Scope
 		raw, found := settings.Get(name.Text())
+		if !found {
+			scope = scope.WithValues(value.NewMap(1).Set("key", name))
+			raw, found = settings.Default()
+		}
 		if !found {
 			return value.Null, errors.New("the environment has no " + c.Name + " " + name.Redact().Repr())
 		}
-		v, err := c.Resolve(raw)
+		v, err := scope.Resolve(raw)
 		return v.WithMarks(raw.Marks()), err
 	}
 }

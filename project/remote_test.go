@@ -161,3 +161,14 @@ func TestSubmoduleOfAGitTree(t *testing.T) {
 	wantJSON(t, m.Inputs.Value(), `{"word": "one"}`)
 	wantInputs(t, m, "vendor/lib")
 }
+
+func TestACredentialMayComeFromTheDefaultSecret(t *testing.T) {
+	lib := serve(t, "private")
+	m := load(t, project.Config{Packages: clientFor(t), Environ: []string{"LIB_TOKEN=" + gittest.Token}, FS: inMemory(files{
+		"unfurl.yaml": projectHead + "environments: {defaults: {secrets: {default: {get_env: {eval: $key}}}}}",
+		ensemblePath:  usingLib("{url: '" + lib.Remote.URL + "', revision: 1.0.0, credential: {user: me, token: {eval: {secret: LIB_TOKEN}}}}"),
+	})})
+	if _, word := importWord(t, m); word != "private" {
+		t.Errorf("imported %q", word)
+	}
+}

@@ -185,3 +185,22 @@ func TestTheNewerSecretWins(t *testing.T) {
 		}
 	}
 }
+
+func TestAVaultValueInAListCountsAsReviewed(t *testing.T) {
+	dir := freshClone(t, "{}")
+	gittest.Commit(t, dir, files{ensemblePath: ensembleHead + "spec: {inputs: {pins: [!vault " + strconv.Quote(encrypted(t, "1234")) + "]}}"})
+	gittest.Write(t, dir, files{"local/unfurl.yaml": "environments: {defaults: {secrets: {vault_secrets: {Shop: " + password + "}}}}"})
+	m := load(t, project.Config{Dir: dir})
+	wantJSON(t, m.Inputs.Value(), `{"pins": ["1234"]}`)
+	if diags := m.Unreviewed(t.Context()); len(diags) > 0 {
+		t.Errorf("Unreviewed() = %v", diags)
+	}
+}
+
+func TestAnAnchorOfASecretFileIsSensitive(t *testing.T) {
+	dir := freshClone(t, "environments: {shared: {locals: &login {pin: '1234'}}, defaults: {inputs: {+*login: null}}}")
+	pin, _ := load(t, project.Config{Dir: dir, Environ: withPassword}).Inputs.Get("pin")
+	if pin.Text() != "1234" || !pin.IsSensitive() {
+		t.Errorf("the pin is %s, with the marks %+v", pin.Repr(), pin.Marks())
+	}
+}

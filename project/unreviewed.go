@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // unreviewedSections are the parts of an environment that a review knows only by name.
@@ -56,7 +57,7 @@ func (m *Manifest) reviewed() value.Value {
 func differences(diags *diag.List, at []string, actual, reviewed value.Value) {
 	isMap := func(v value.Value) bool { return v.Kind() == value.KindMap || v.IsNull() }
 	switch {
-	case reviewed.IsUnknown() && reviewed.Spelling() == actual.Spelling(), value.Equal(actual, reviewed):
+	case value.Equal(actual, reviewed), yamldoc.Same(actual, reviewed): // a review has only the ciphertexts
 	case isMap(actual) && isMap(reviewed) && !actual.IsSensitive():
 		keys := slices.Concat(actual.Map().Keys(), reviewed.Map().Keys())
 		slices.Sort(keys)

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -117,7 +116,7 @@ func (s *Scope) expandReferences(text value.Value, edit *envEdit) (value.Value, 
 		for name := range strings.SplitSeq(parts[2], "|") {
 			v, found, err := s.referenced(name, edit)
 			if size += len(v.Text()); err == nil && size > maxBytes {
-				err = errors.Join(errLimit, errors.New("the expanded text is too large"))
+				err = errTooLarge
 			}
 			if err != nil {
 				failure = err

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tutti-ops/tutti/internal/proc"
@@ -109,6 +110,9 @@ func (s *Scope) expandUser(text string) (value.Value, error) {
 	return value.String(strings.TrimSuffix(home.Text(), "/") + text[1:]).WithMarks(home.Marks()), nil
 }
 
+// variableReference matches $NAME and ${NAME}.
+var variableReference = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+
 // expandVars leaves the name of a variable that is not set.
 func (s *Scope) expandVars(text string) (value.Value, error) {
 	env, err := s.Env()
@@ -116,17 +120,16 @@ func (s *Scope) expandVars(text string) (value.Value, error) {
 		return value.Null, err
 	}
 	var marks value.Marks
-	expanded := os.Expand(text, func(name string) string {
-		if v, found := env.Get(name); found {
-			marks = marks.Union(v.Marks())
-			return v.Text()
+	var size extent
+	expanded := variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+		v, found := env.Get(strings.Trim(reference, "${}"))
+		if !found || err != nil {
+			return reference
 		}
-		if strings.Contains(text, "${"+name+"}") {
-			return "${" + name + "}"
-		}
-		return "$" + name
+		marks, err = marks.Union(v.Marks()), size.add(v, 0)
+		return v.Text()
 	})
-	return value.String(expanded).WithMarks(marks), nil
+	return value.String(expanded).WithMarks(marks), err
 }
 
 func (s *Scope) realpath(written string) (value.Value, error) {

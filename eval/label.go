@@ -61,6 +61,8 @@ func (l labelStyle) apply(arg value.Value, options *value.Map) (value.Value, err
 		return value.Null, errors.New(`"max" must be at least 1`)
 	case len(l.replace) > defaultLabelLength:
 		return value.Null, fmt.Errorf(`"replace" is longer than %d bytes`, defaultLabelLength)
+	case len(l.sep) > defaultLabelLength:
+		return value.Null, fmt.Errorf(`"sep" is longer than %d bytes`, defaultLabelLength)
 	case l.digestLength < 0 && l.length < 32:
 		l.digestLength = 2
 	case l.digestLength < 0:

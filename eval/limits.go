@@ -15,9 +15,13 @@ const (
 	maxNesting   = 500       // lists and maps within each other in a result
 	maxLazyDepth = 2000      // entries of lazy maps that wait for each other
 
+	// fileSteps is what it costs to look for a file.
+	fileSteps = 20
 	// stepsPerCheck is how often the context is asked whether to stop.
 	stepsPerCheck = 1024
 )
+
+var errTooLarge = fmt.Errorf("%w: the result is larger than %d MiB", errLimit, maxBytes>>20)
 
 // enter returns the scope in which raw, an expression or a template, is evaluated.
 func (s *Scope) enter(raw value.Value) (*Scope, error) {
@@ -75,7 +79,7 @@ func (e *extent) add(v value.Value, depth int) error {
 	case e.values > maxValues:
 		return fmt.Errorf("%w: the result holds more than %d values", errLimit, maxValues)
 	case e.bytes > maxBytes:
-		return fmt.Errorf("%w: the result is larger than %d MiB", errLimit, maxBytes>>20)
+		return errTooLarge
 	case depth > maxNesting:
 		return fmt.Errorf("%w: the result is nested more than %d deep", errLimit, maxNesting)
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -135,7 +137,10 @@ func lookupFirstFound(s *Scope, terms []value.Value, options *value.Map) ([]valu
 		if term.Kind() == value.KindMap {
 			files, folders, skip = term.Get("files"), term.Get("paths"), flag(term.Map(), "skip", skip)
 		}
-		for _, candidate := range joinEach(splitList(folders, ",:;"), splitList(files, ",;")) {
+		for candidate := range joinEach(splitList(folders, ",:;"), splitList(files, ",;")) {
+			if err := s.spend(fileSteps); err != nil {
+				return nil, err
+			}
 			place, found, err := s.search(candidate, "files", s.lookupDir())
 			if err != nil {
 				return nil, err
@@ -164,17 +169,20 @@ func splitList(v value.Value, separators string) []string {
 	return words
 }
 
-func joinEach(folders, files []string) []string {
+// joinEach yields each file in each folder, or the files alone if there is no folder.
+func joinEach(folders, files []string) iter.Seq[string] {
 	if len(folders) == 0 {
-		return files
+		return slices.Values(files)
 	}
-	var paths []string
-	for _, folder := range folders {
-		for _, file := range files {
-			paths = append(paths, path.Join(folder, file))
+	return func(yield func(string) bool) {
+		for _, folder := range folders {
+			for _, file := range files {
+				if !yield(path.Join(folder, file)) {
+					return
+				}
+			}
 		}
 	}
-	return paths
 }
 
 func lookupINI(s *Scope, term value.Value, options *value.Map) (value.Value, error) {

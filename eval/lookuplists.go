@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -92,8 +93,12 @@ func subelements(terms []value.Value) ([]value.Value, error) {
 		if children.Kind() != value.KindList && !flag(flags.Map(), "skip_missing", false) {
 			return nil, fmt.Errorf("an item has no list %q", terms[1].Text())
 		}
+		if len(children.Items()) == 0 {
+			continue
+		}
+		rest := without(parent, keys)
 		for _, child := range children.Items() {
-			pairs = append(pairs, value.List(without(parent, keys), child))
+			pairs = append(pairs, value.List(rest, child))
 		}
 	}
 	return pairs, nil
@@ -118,6 +123,7 @@ func lookupSequence(s *Scope, terms []value.Value, options *value.Map) ([]value.
 		terms = []value.Value{value.String("")}
 	}
 	var all []value.Value
+	var size extent
 	for _, term := range terms {
 		short, settings := splitTerm(term, options, "start", "end", "count", "stride", "format")
 		for i, part := range shortSequence.FindStringSubmatch(short) {
@@ -132,7 +138,7 @@ func lookupSequence(s *Scope, terms []value.Value, options *value.Map) ([]value.
 		format := value.String(textOr(option(settings, "format"), "%d"))
 		for _, n := range numbers {
 			text, err := s.compute("a % b", format, value.Int(n))
-			if err = errors.Join(err, s.spend(1)); err != nil {
+			if err = cmp.Or(err, s.spend(1), size.add(text, 0)); err != nil {
 				return nil, err
 			}
 			all = append(all, text)

@@ -60,6 +60,7 @@ func (s *Scope) loop(collection, body value.Value) (matches, error) {
 	}
 	results := matches{marks: collection.Marks()}
 	keyed := value.NewMap(0)
+	var size extent
 	for index, entry := range entriesOf(collection) {
 		turn := s.turn(collection, index, entry)
 		key, found, err := turn.loopBody(keyExpr, valueExpr)
@@ -67,6 +68,9 @@ func (s *Scope) loop(collection, body value.Value) (matches, error) {
 			return matches{}, err
 		}
 		v := found.one()
+		if err := size.add(v, 0); err != nil {
+			return matches{}, err
+		}
 		signal := max(signalOf(key), signalOf(v))
 		results.marks = results.marks.Union(key.Marks()).Union(found.marks)
 		if signal != "" {

@@ -59,8 +59,10 @@ func (s *Scope) compute(expression string, a, b value.Value) (value.Value, error
 		}
 		return b, name == "b", nil
 	}}
-	// In a list, a string is safe from being read as a literal.
-	list, err := jinja.Render(s.world.context(), value.String("{{ ["+expression+"] }}"), &env)
+	// In a list, a string is safe from being read as a literal. As a file of its
+	// own, the template stays out of the summary of a mistake.
+	source := value.String("{{ ["+expression+"] }}").At(&expression, 0, 0)
+	list, err := jinja.Render(s.world.context(), source, &env)
 	switch {
 	case isFatal(err):
 		return value.Null, err

@@ -148,3 +148,31 @@ func TestEachCarrierKeepsMarks(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOperatorsMistakeNamesNoTemplate(t *testing.T) {
+	_, err := new(eval.World).Scope().Resolve(parse(t, "{eval: {sub: [1, a]}}"))
+	if want := "src/service.yaml:1:11: sub: cannot apply - to an integer and a string"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestUTF16IsLittleEndian(t *testing.T) {
+	checkSealed(t, `{eval: {file: f, encoding: utf-16, contents: !!binary YQA=}, select: contents} => a`)
+}
+
+func TestResultsAreStoppedWhileTheyGrow(t *testing.T) {
+	checkSealed(t, `
+{eval: {lookup: {sequence: "count=100000 format=%4000000d"}}} => error: larger than 32 MiB
+{eval: "{{ range(100000) }}", foreach: "{{ 'a' * 4000000 }}"} => error: larger than 32 MiB
+"{{ lookup('first_found', {'files': 'a,' * 50000, 'paths': 'b,' * 50000}) }}" => error: more than 1000000 steps
+"{{ query('subelements', [dict(range(2000) | zip(range(2000)), l=range(50000))], 'l') }}" => error: more than
+"{{ range(100000) | to_label(sep='-' * 1000000) }}" => error: "sep" is longer`)
+
+	s := new(eval.World).Scope().WithEnv(eval.NewEnv([]string{"A=" + strings.Repeat("a", 1<<20)}))
+	check(t, s, `"{{ ('$A' * 100000) | expandvars }}" => error: larger than 32 MiB`)
+}
+
+func TestExpandVarsLeavesWhatIsNotSet(t *testing.T) {
+	s := new(eval.World).Scope().WithEnv(eval.NewEnv([]string{"A=a"}))
+	check(t, s, `"{{ '$A ${A}b $B ${B} ${} ${A' | expandvars }}" => "a ab $B ${B} ${} ${A"`)
+}

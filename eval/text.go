@@ -26,7 +26,7 @@ func concatFunc(c Call) (value.Value, error) {
 		}
 		b.WriteString(item.Text())
 		if b.Len() > maxBytes {
-			return value.Null, fmt.Errorf("%w: the result is larger than %d MiB", errLimit, maxBytes>>20)
+			return value.Null, errTooLarge
 		}
 	}
 	return value.String(b.String()).WithMarks(marksOf(arg, separator)), nil

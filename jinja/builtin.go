@@ -208,6 +208,14 @@ func (c *call) intOr(i, fallback int) int {
 	return toInt(c.plain(c.args[i]))
 }
 
+// int64Or is intOr for a number that is no count or index, and so is not clamped.
+func (c *call) int64Or(i int, fallback int64) int64 {
+	if c.args[i].IsNull() {
+		return fallback
+	}
+	return toInt64(c.plain(c.args[i]))
+}
+
 func (c *call) flag(i int) bool { return c.truth(c.args[i]) }
 
 // flagOr is flag for an argument whose default may be true.
@@ -215,12 +223,14 @@ func (c *call) flagOr(i int, fallback bool) bool { return c.truth(c.or(i, value.
 
 // toInt returns a count or an index. It is clamped, far outside any that the
 // limits allow, so that sums and products of such numbers cannot overflow.
-func toInt(v val) int {
+func toInt(v val) int { return int(max(math.MinInt32/2, min(toInt64(v), math.MaxInt32/2))) }
+
+func toInt64(v val) int64 {
 	i, ok := python.Int(v)
 	if !ok {
 		panic(failf("expected an integer, but found %s", kindOf(v)))
 	}
-	return int(max(math.MinInt32/2, min(i, math.MaxInt32/2)))
+	return i
 }
 
 func toFloat(v val) float64 {

@@ -3,7 +3,6 @@ package jinja
 import (
 	"slices"
 
-	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -45,8 +44,7 @@ func makeRange(c *call) val {
 	bounds := []int64{0, 0, 1}
 	for i, arg := range c.args {
 		if c.has(i) {
-			toInt(arg)
-			bounds[i], _ = python.Int(arg)
+			bounds[i] = toInt64(arg)
 		}
 	}
 	start, stop, step := bounds[0], bounds[1], bounds[2]

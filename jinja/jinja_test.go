@@ -139,3 +139,11 @@ func TestRenderTextKeepsAString(t *testing.T) {
 		t.Errorf("got %s, %v; want the string 2", got.Repr(), err)
 	}
 }
+
+func TestRandomRangeBeyond32Bits(t *testing.T) {
+	const python = 1646044745 // random.Random("a").randrange(1500000000, 2000000000)
+	got, err := jinja.Render(t.Context(), value.String("{{ 2000000000 | random(start=1500000000, seed='a') }}"), nil)
+	if err != nil || !value.Equal(got, value.Int(python)) {
+		t.Errorf("got %v, %v; want %d", got, err, python)
+	}
+}

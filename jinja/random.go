@@ -80,7 +80,7 @@ func randomItem(c *call) val {
 		}
 		return items[dice.below(int64(len(items)))]
 	}
-	start, step := int64(c.intOr(0, 0)), int64(max(1, c.intOr(1, 1)))
+	start, step := c.int64Or(0, 0), max(1, c.int64Or(1, 1))
 	if end <= start {
 		panic(failf("random cannot choose from an empty range"))
 	}

@@ -186,6 +186,6 @@ func (c checker) unknownField(t *Type, key value.Value) {
 		c.errorf(c.pos, "", "%s has a key that type %s does not declare", c, t.Name)
 		return
 	}
-	c.errorf(c.within(key).pos, diag.DidYouMean(key.Text(), t.Properties.names()),
+	c.errorf(c.within(key).pos, c.didYouMean(key.Text(), t.Properties.names),
 		"%s has the key %q, which type %s does not declare", c, key.Text(), t.Name)
 }

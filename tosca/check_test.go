@@ -21,6 +21,8 @@ data_types:
       user: {type: string, metadata: {env_vars: [DB_USER]}}
       password: {type: string, required: false, metadata: {sensitive: true}, constraints: [min_length: 12]}
       quota: {type: scalar-unit.size, default: 1 GiB}
+  Grant:
+    properties: {token: {type: string, metadata: {sensitive: true}}}
   Tree:
     properties: {size: {type: integer, default: 1}, rest: {type: Tree, default: {}}}
 node_types:
@@ -63,6 +65,11 @@ func TestCheck(t *testing.T) {
 		{`{type: string, constraints: [length: 2]}`, `[éé]`, `[a, abc]`},
 		{`{type: map, constraints: [min_length: 1, max_length: 1]}`, `[{a: 1}]`, `[{}, {a: 1, b: 2}]`},
 		{`{type: string, constraints: [pattern: "[a-z]+|x1"]}`, `[abc, x1]`, `[abc1, 1abc]`},
+		{`{type: string, constraints: [pattern: "(?!admin)[a-z]+"]}`, `[root]`, `[admin, root1, "root\n"]`},
+		{`{type: string, constraints: [pattern: '(?P<half>[a-z]+)-(?P=half)']}`, `[ab-ab]`, `[ab-ba]`},
+		{`{type: string, constraints: [pattern: '\w+\d']}`, `[a1, é1]`, `[é, -1]`},
+		{`{type: string, constraints: [pattern: 'a{,2}']}`, `["", aa]`, `[aaa, "a{,2}"]`},
+		{`{type: string, constraints: [pattern: '(?=a)(a+)+']}`, `[aaaa]`, `[aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab]`},
 		{`{type: any, constraints: [schema: '{"required": ["a"]}']}`, `[{a: 1}]`, `[{b: 1}]`},
 		{`{type: string, constraints: [schema: '{"type": "array"}']}`, `["[1]"]`, `["{}", "["]`},
 		{`{type: map, key_schema: Word, entry_schema: {type: list, entry_schema: Port}}`, `[{a: [1]}]`, `[{long: [1]}, {a: [0]}, {a: 1}]`},
@@ -147,4 +154,9 @@ func TestEnvVars(t *testing.T) {
 		wantYAML(t, tt.definition, def.EnvVars(parse(t, tt.value)).Value(), tt.want)
 		wantEqual(t, tt.definition+" exports", def.ExportsEnv(), tt.want != "{}")
 	}
+}
+
+func TestCoerceMarksDataThatLooksLikeACall(t *testing.T) {
+	grant := definition(t, `{type: Grant}`).Coerce(parse(t, `{token: hunter2}`))
+	wantEqual(t, "token is sensitive", grant.Get("token").IsSensitive(), true)
 }

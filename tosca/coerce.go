@@ -54,7 +54,7 @@ func (r *report) prepare(d *Definition, raw value.Value) value.Value {
 }
 
 func (r *report) fillDefaults(d *Definition, raw value.Value) value.Value {
-	w := rewriter{nested: new(int), change: func(part *Definition, v value.Value) value.Value {
+	w := rewriter{raw: true, nested: new(int), change: func(part *Definition, v value.Value) value.Value {
 		return part.withDefaults(v, func(value.Value) bool { return true })
 	}}
 	filled := w.rewrite(d, raw)
@@ -121,6 +121,8 @@ func (d *Definition) withDefaults(v value.Value, usable func(value.Value) bool) 
 // a definition.
 type rewriter struct {
 	change func(*Definition, value.Value) value.Value
+	// raw leaves expressions alone. Once evaluated, {token: x} is only data.
+	raw bool
 	// defaulted are the fields whose defaults led here. A default that holds its
 	// own type would otherwise be filled in for ever.
 	defaulted []*Definition
@@ -139,7 +141,7 @@ func (w rewriter) rewrite(d *Definition, original value.Value) value.Value {
 	v := w.change(d, original)
 	entry := d.entry()
 	switch {
-	case entry == nil && d.fields() == nil, eval.IsExpression(v):
+	case entry == nil && d.fields() == nil, w.raw && eval.IsExpression(v):
 		return v
 	case v.Kind() == value.KindList:
 		items := slices.Clone(v.Items())

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/diag"
@@ -155,24 +153,6 @@ func (r *report) hasLength(operator string, arg value.Value) func(value.Value) b
 		length := utf8.RuneCountInString(s) + len(v.Items()) + v.Map().Len()
 		return accepts(operator, cmp.Compare(int64(length), want))
 	}
-}
-
-// pythonOnly finds the parts of Python's patterns that Go's lack.
-var pythonOnly = regexp.MustCompile(`\(\?<?[=!]|\(\?P=|\(\?[>(#ax]|\\[1-9u]|[*+?}]\+|\{\d{4}|,\d{4,}\}`)
-
-func (r *report) matchesPattern(arg value.Value) func(value.Value) bool {
-	source := strings.ReplaceAll(arg.Text(), `\Z`, `\z`)
-	pattern, err := regexp.Compile(`^(?:` + source + `)$`)
-	switch {
-	case err == nil:
-		return func(v value.Value) bool { return pattern.MatchString(v.Text()) }
-	case pythonOnly.MatchString(source):
-		r.warnf(arg.Pos(), "patterns have the syntax of RE2, without lookaround or backreferences",
-			"the pattern %s is not checked", shown(arg))
-	default:
-		r.errorf(arg.Pos(), "", "%s is not a regular expression", shown(arg))
-	}
-	return nil
 }
 
 func (r *report) matchesSchema(arg value.Value, o ordering) func(value.Value) bool {

@@ -131,12 +131,12 @@ func (r *registry) definition(m member) *Definition {
 		def.HasDefault, def.Default = true, fallback.raw
 	}
 	def.Entry, def.Key = r.schema(m, "entry_schema"), r.schema(m, "key_schema")
-	def.constrain(m.layers.get("constraints"))
+	r.constrain(def, m.layers.get("constraints"))
 	return def
 }
 
-func (d *Definition) constrain(list value.Value) {
-	flaws := report{d.flaws}
+func (r *report) constrain(d *Definition, list value.Value) {
+	flaws := report{diags: d.flaws, patterns: r.patterns}
 	d.constraints = append(d.constraints, flaws.constraints(list, d.primitive())...)
 	d.flaws = flaws.diags
 }
@@ -175,7 +175,7 @@ func (r *registry) simpleDefinition(t *Type) *Definition {
 		def.constraints, def.flaws = slices.Clone(refined.simple.constraints), slices.Clone(refined.simple.flaws)
 	}
 	for _, l := range t.layers.at("constraints") {
-		def.constrain(l.raw)
+		r.constrain(def, l.raw)
 	}
 	return def
 }

@@ -3,7 +3,6 @@ package tosca
 import (
 	"slices"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -68,8 +67,8 @@ func (r *registry) membersOf(t *Topology, names value.Value, of subject, written
 		case group != nil:
 			groups = append(groups, group)
 		case !written && !writtenGroups.Map().Has(name):
-			r.errorf(item.Pos(), diag.DidYouMean(name, slices.Concat(nodeNames(t.Nodes), writtenGroups.Map().Keys())),
-				"%s names %q, which is neither a node nor a group", of, name)
+			known := func() []string { return slices.Concat(nodeNames(t.Nodes), writtenGroups.Map().Keys()) }
+			r.errorf(item.Pos(), r.didYouMean(name, known), "%s names %q, which is neither a node nor a group", of, name)
 		}
 	}
 	return nodes, groups

@@ -174,7 +174,7 @@ func (m *matcher) explainUnmet(p *place) diag.Diagnostic {
 	case m.namesNothing(p):
 		name := p.layers().get("node").Text()
 		return diag.Errorf(p.pos, "%s needs %q, which is neither a node nor a node type", p, name).
-			WithHint(diag.DidYouMean(name, nodeNames(m.topology.Nodes)))
+			WithHint(m.didYouMean(name, func() []string { return nodeNames(m.topology.Nodes) }))
 	case !d.narrows() && filterOf(p.layers()).empty():
 		return diag.Errorf(p.pos, "%s has no target, and nothing to infer one from", p).
 			WithHint("name one under the node's requirements, as in " + example("NODE"))

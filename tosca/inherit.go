@@ -1,7 +1,6 @@
 package tosca
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -169,7 +168,10 @@ func (t *Template) accepts(property string) bool {
 
 func (r *registry) undeclaredProperty(t *Template, key value.Value, of subject, severity diag.Severity) {
 	name := key.Text()
-	hint := cmp.Or(diag.DidYouMean(name, t.Type.Properties.names()), fmt.Sprintf("type %s declares no properties", t.TypeName))
+	hint := r.didYouMean(name, t.Type.Properties.names)
+	if len(t.Type.Properties.All()) == 0 {
+		hint = fmt.Sprintf("type %s declares no properties", t.TypeName)
+	}
 	if t.Type.Attributes.Get(name) != nil {
 		hint = fmt.Sprintf("%q is an attribute of type %s", name, t.TypeName)
 	}

@@ -48,3 +48,22 @@ func TestSmallFilesThatMultiply(t *testing.T) {
 		}
 	}
 }
+
+func TestAPropertyThatManyReadIsEvaluatedOnce(t *testing.T) {
+	m := load(t, `
+topology_template:
+  node_templates:
+    client: {type: Root, requirements: [dependency: {node_filter: {match: [eval: "::*::[p0=1]"]}}]}
+    server:
+      type: unfurl.nodes.Generic
+      properties:
+`+ladder(60, "        p%d: {eval: {mul: [{eval: p%d}, {eval: p%[2]d}]}}")+"        p60: 1")
+	wantEqual(t, "targets", targets(m.Node("client")), "dependency=server")
+}
+
+func TestOnlyTheFirstMistakesGetASuggestion(t *testing.T) {
+	got := problems(t, config(t, "topology_template:\n  node_templates:\n"+ladder(5000, "    n%d: {type: Root, requirements: [dependency: m%d]}")))
+	if len(got) != 5000 || got[0].Hint == "" || got[len(got)-1].Hint != "" {
+		t.Errorf("got %d mistakes: %.300v", len(got), got)
+	}
+}

@@ -75,7 +75,7 @@ func (m *matcher) unknownTarget(p *place, ref value.Value) {
 	if ref.Kind() != value.KindString || isComputed(ref) {
 		d.Hint = "a target is a node's name; to compute one, use node_filter with match"
 	} else {
-		d.Hint = diag.DidYouMean(ref.Text(), nodeNames(m.fitting(p)))
+		d.Hint = m.didYouMean(ref.Text(), func() []string { return nodeNames(m.fitting(p)) })
 	}
 	if p.source.Has("default") {
 		d.Severity = diag.Warning
@@ -124,10 +124,12 @@ func (m *matcher) misfit(d diag.Diagnostic, tolerated bool) {
 }
 
 func (m *matcher) candidatesHint(p *place) string {
-	if fitting := m.fitting(p); len(fitting) > 0 {
-		return "the nodes that fit are " + diag.Quoted(nodeNames(fitting))
-	}
-	return "no node of the topology fits"
+	return m.hint(func() string {
+		if fitting := m.fitting(p); len(fitting) > 0 {
+			return "the nodes that fit are " + diag.Quoted(nodeNames(fitting))
+		}
+		return "no node of the topology fits"
+	})
 }
 
 // checkCounts compares the targets of each of a node's requirements with its

@@ -49,6 +49,7 @@ type registry struct {
 
 func newRegistry() *registry {
 	return &registry{
+		report:   report{patterns: &patternClock{}},
 		top:      newScope("", ""),
 		resolved: map[*declaration]*Type{},
 		shared:   map[*Type]*inherited{},
@@ -108,8 +109,8 @@ func (r *registry) unknownType(kind Kind, name layer, of subject) {
 	if r.refuseUnsupported(name.raw, of) {
 		return
 	}
-	r.errorf(name.raw.Pos(), r.typeHint(kind, text(name.raw), name.scope),
-		"unknown %s type %q in %s", kind, text(name.raw), of)
+	hint := r.hint(func() string { return r.typeHint(kind, text(name.raw), name.scope) })
+	r.errorf(name.raw.Pos(), hint, "unknown %s type %q in %s", kind, text(name.raw), of)
 }
 
 func (r *registry) typeHint(kind Kind, name string, in *scope) string {

@@ -21,7 +21,8 @@ func (s subject) String() string {
 
 // report collects mistakes, and checks the shape of what the user wrote.
 type report struct {
-	diags diag.List
+	diags    diag.List
+	patterns *patternClock // for the constraints that it reads
 }
 
 func (r *report) errorf(pos diag.Pos, hint, format string, args ...any) {
@@ -30,6 +31,20 @@ func (r *report) errorf(pos diag.Pos, hint, format string, args ...any) {
 
 func (r *report) warnf(pos diag.Pos, hint, format string, args ...any) {
 	r.diags.Add(diag.Warnf(pos, format, args...).WithHint(hint))
+}
+
+// hint returns what search finds, for the first mistakes only: one renamed node
+// can make thousands, and each would be compared with thousands of names.
+func (r *report) hint(search func() string) string {
+	if len(r.diags) >= maxHinted {
+		return ""
+	}
+	return search()
+}
+
+// didYouMean is a hint from candidates whose number the ensemble decides.
+func (r *report) didYouMean(name string, candidates func() []string) string {
+	return r.hint(func() string { return diag.DidYouMean(name, candidates()) })
 }
 
 // shaped reports whether v is null or of the kind wanted, and complains if not.

@@ -14,7 +14,10 @@ type view struct {
 	topology *Topology
 	world    *eval.World
 	byType   map[string][]*Node
-	reading  []propertyOf // being evaluated, to stop one that needs itself
+	// reading holds the properties being evaluated, to stop one that needs itself.
+	reading []propertyOf
+	// read holds what they have read so far. A node filter may change it later.
+	read map[propertyOf]evaluated
 }
 
 type propertyOf struct {
@@ -22,8 +25,13 @@ type propertyOf struct {
 	name     string
 }
 
+type evaluated struct {
+	value value.Value
+	found bool
+}
+
 func newView(ctx context.Context, t *Topology) *view {
-	v := &view{topology: t, byType: map[string][]*Node{}}
+	v := &view{topology: t, byType: map[string][]*Node{}, read: map[propertyOf]evaluated{}}
 	v.world = &eval.World{Context: ctx, Funcs: map[string]eval.Func{
 		"get_nodes_of_type": v.nodesOfType,
 		"get_input":         v.input,
@@ -112,12 +120,22 @@ func (v *view) property(n *Node, t *Template, name string) (result value.Value, 
 	if eval.IsConstant(raw) {
 		return raw, true
 	}
-	if slices.Contains(v.reading, propertyOf{t, name}) {
+	return v.evaluate(n, propertyOf{t, name}, raw)
+}
+
+func (v *view) evaluate(n *Node, p propertyOf, raw value.Value) (result value.Value, found bool) {
+	if earlier, ok := v.read[p]; ok {
+		return earlier.value, earlier.found
+	}
+	if len(v.reading) >= maxPropertyChain || slices.Contains(v.reading, p) {
 		return value.Null, false
 	}
-	v.reading = append(v.reading, propertyOf{t, name})
+	v.reading = append(v.reading, p)
 	result, err := v.scope(nodeObject{v, n}).Resolve(raw)
-	v.reading = v.reading[:len(v.reading)-1]
+	v.read[p] = evaluated{result, err == nil}
+	if v.reading = v.reading[:len(v.reading)-1]; len(v.reading) == 0 {
+		clear(v.read)
+	}
 	return result, err == nil
 }
 

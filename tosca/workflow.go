@@ -135,7 +135,7 @@ func (r *report) addSteps(w *Workflow, written *value.Map) {
 			if step := byName[text(name)]; step != nil {
 				steps = append(steps, step)
 			} else {
-				r.errorf(name.Pos(), diag.DidYouMean(text(name), written.Keys()), "workflow %q has no step %q", w.Name, text(name))
+				r.errorf(name.Pos(), r.didYouMean(text(name), written.Keys), "workflow %q has no step %q", w.Name, text(name))
 			}
 		}
 		return steps

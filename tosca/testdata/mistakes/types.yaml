@@ -24,7 +24,7 @@ node_types:
           - in_range: [1]
           - greater_than: many
           - pattern: "a("
-          - pattern: "(?!admin).*"
+          - pattern: "a++b"
           - schema: '{"$ref": "other.json"}'
     capabilities:
       untyped: {}

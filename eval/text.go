@@ -2,9 +2,7 @@ package eval
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/tutti-ops/tutti/internal/python"
@@ -81,24 +79,4 @@ func prefixed(prefix, text string) string {
 		return ""
 	}
 	return prefix + text
-}
-
-// integer returns v if it is an integer or the text of one.
-func integer(v value.Value, what string) (int, error) {
-	if f, ok := v.AsFloat(); ok && f == float64(int(f)) {
-		return int(f), nil
-	}
-	n, err := strconv.Atoi(strings.TrimSpace(v.Text()))
-	if err != nil {
-		return 0, fmt.Errorf("%s must be an integer", what)
-	}
-	return n, nil
-}
-
-// integerOption returns the named option, or fallback if there is none.
-func integerOption(options *value.Map, name string, fallback int) (int, error) {
-	if v := option(options, name); !v.IsNull() {
-		return integer(v, strconv.Quote(name))
-	}
-	return fallback, nil
 }

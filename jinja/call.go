@@ -85,9 +85,8 @@ func (r *renderer) boundMethod(subject, key val) (val, bool) {
 		return b.bound(word(name), subject), true
 	}
 	// An object that stands for a string, such as a path, has a string's methods.
-	o, isObject := subject.AsObject()
-	if _, isLocal := o.(interface{ isLocal() }); isObject && !isLocal && !isMapping(subject) && stringMethods[name] != nil {
-		return stringMethods[name].bound(word(name), subject), o.Plain().Kind() == value.KindString
+	if isHostObject(subject) && !isMapping(subject) && stringMethods[name] != nil {
+		return stringMethods[name].bound(word(name), subject), subject.Plain().Kind() == value.KindString
 	}
 	return value.Null, false
 }

@@ -44,6 +44,12 @@ func (local) isLocal() {}
 // Attr finds nothing.
 func (local) Attr(string) (val, bool, error) { return value.Null, false, nil }
 
+// isHostObject reports whether v is an object that is not [local].
+func isHostObject(v val) bool {
+	_, isLocal := objectAs[interface{ isLocal() }](v)
+	return v.Kind() == value.KindObject && !isLocal
+}
+
 // plain returns v as pure data, having seen all of it. Only such data is safe
 // to hand to code that recurses: it is defined, free of cycles, and not huge.
 func (r *renderer) plain(v val) val {
@@ -140,10 +146,10 @@ func (w *walker) walkMap(m *value.Map, depth int) val {
 
 func (w *walker) walkObject(v val, depth int) (val, bool) {
 	w.defined(v)
-	o, _ := v.AsObject()
-	if _, isLocal := o.(interface{ isLocal() }); w.exporting && !isLocal {
+	if w.exporting && isHostObject(v) {
 		return v, false
 	}
+	o, _ := v.AsObject()
 	plain, _ := w.walk(o.Plain().WithMarks(v.Marks()), depth+1)
 	return plain, true
 }

@@ -31,10 +31,8 @@ func kindTests() table {
 	kind := func(kinds ...value.Kind) *builtin {
 		return predicate(reachSubject, "", func(c *call) bool {
 			v := c.subject
-			if o, ok := v.AsObject(); ok && !isMapping(v) {
-				if _, isLocal := o.(interface{ isLocal() }); !isLocal {
-					v = c.plain(v)
-				}
+			if isHostObject(v) && !isMapping(v) {
+				v = c.plain(v)
 			}
 			return slices.Contains(kinds, v.Kind()) || isMapping(v) && slices.Contains(kinds, value.KindMap)
 		})

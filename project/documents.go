@@ -1,18 +1,13 @@
 package project
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"io/fs"
-	"path"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
@@ -119,84 +114,4 @@ func (f *Files) parsePrivate(name string, data []byte, secret bool) (_ parsedFil
 		doc.Rewrite(markSensitive)
 	}
 	return parsedFile{Document: doc, source: data, private: true}, nil
-}
-
-// markSensitive marks each scalar, and not the maps around them, which merge
-// with those of other files. Merge directives and vault ids are no secret.
-func markSensitive(v value.Value) value.Value {
-	switch {
-	case v.IsNull():
-		return v
-	case eval.IsExpression(v):
-	case v.Kind() == value.KindList:
-		items := make([]value.Value, len(v.Items()))
-		for i, item := range v.Items() {
-			items[i] = markSensitive(item)
-		}
-		return value.List(items...).PlacedAs(v)
-	case v.Kind() == value.KindMap:
-		marked := value.NewMap(v.Map().Len())
-		for _, e := range v.Map().Entries() {
-			if !isDirective(e.Name()) {
-				e.Value = markSensitive(e.Value)
-			}
-			marked.SetKey(e.Key, e.Value)
-		}
-		return marked.Value().PlacedAs(v)
-	}
-	return asSecret(v)
-}
-
-// asSecret marks a value that is not evaluated yet. A sensitive string is never
-// rendered, so a template gets its mark when it is.
-func asSecret(raw value.Value) value.Value {
-	if eval.IsConstant(raw) {
-		return raw.AsSensitive()
-	}
-	call := value.NewMap(1).Set("sensitive", raw).Value().PlacedAs(raw)
-	return value.NewMap(1).Set("eval", call).Value().PlacedAs(raw)
-}
-
-func isDirective(key string) bool {
-	return key == strategyKey || strings.HasPrefix(key, "+include") || strings.HasPrefix(key, "+?include")
-}
-
-// pythonError is a file that only Unfurl's Python can read.
-type pythonError struct {
-	diagnostic diag.Diagnostic
-	file       string
-}
-
-func (e *pythonError) Error() string { return e.diagnostic.Error() }
-
-func (e *pythonError) Unwrap() []error {
-	return []error{e.diagnostic, &eval.PythonError{Pos: e.diagnostic.Pos, Function: e.file}}
-}
-
-// parseNamed reads the file that an include or import at pos names. A Python
-// file that holds only comments is an empty document.
-func (f *Files) parseNamed(name string, pos diag.Pos) (parsedFile, error) {
-	if path.Ext(name) != ".py" {
-		file, err := f.parse(name, true)
-		stem, isYAML := strings.CutSuffix(name, ".yaml")
-		if !isYAML || !errors.Is(err, fs.ErrNotExist) || !f.isFile(stem+".py") {
-			return file, err
-		}
-		name = stem + ".py" // Unfurl would generate the YAML from it
-	}
-	s, err := f.locate("open", name, "")
-	if err != nil {
-		return parsedFile{}, err
-	}
-	data, err := f.readLimited(s, name)
-	if err != nil {
-		return parsedFile{}, err
-	}
-	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !f.skipPython {
-			return parsedFile{}, &pythonError{diag.Errorf(pos, "%s needs Python: it has code on line %d", name, i+1), name}
-		}
-	}
-	doc, err := yamldoc.ParseDocument(name, nil, nil)
-	return parsedFile{Document: doc}, err
 }

@@ -10,10 +10,7 @@ import (
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
-const (
-	defaultsName = "defaults"
-	strategyKey  = "+%"
-)
+const defaultsName = "defaults"
 
 // replacedSections are those in which an entry replaces a weaker one whole.
 var replacedSections = []string{"inputs", "secrets", "locals", "external", "connections", "variables", "repositories", "instances"}
@@ -105,7 +102,7 @@ func withoutStrategies(v value.Value) value.Value {
 	}
 	kept := value.NewMap(v.Map().Len())
 	for _, e := range v.Map().Entries() {
-		if e.Name() != strategyKey {
+		if e.Name() != yamldoc.StrategyKey {
 			kept.SetKey(e.Key, withoutStrategies(e.Value))
 		}
 	}

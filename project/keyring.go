@@ -10,6 +10,7 @@ import (
 	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // vaultKeys returns the vault ids that an environment lists, each with the
@@ -27,7 +28,7 @@ func (f *Files) vaultKeys(ctx context.Context, environment value.Value) []vault.
 	}
 	var keys []vault.Key
 	for id, listed := range environment.Get("secrets", "vault_secrets").Map().All() {
-		if id != strategyKey {
+		if id != yamldoc.StrategyKey {
 			variable := passwordVariable(id)
 			password := cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed))
 			keys = append(keys, vault.Key{ID: id, Password: password})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/packages"
+	"github.com/tutti-ops/tutti/project/internal/schema"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -180,7 +181,7 @@ func (m *Manifest) expand(ctx context.Context, doc *yamldoc.Document) (err error
 		return err
 	}
 	m.includes.absorb(x.outcome)
-	if err := check(m.Path, expanded, ensembleSchema); err != nil {
+	if err := schema.CheckEnsemble(m.Path, expanded); err != nil {
 		return err
 	}
 	if m.Expanded, err = yamldoc.Decrypt(expanded, m.Keyring); err != nil {

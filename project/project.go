@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/project/internal/schema"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -114,7 +115,7 @@ func (f *Files) readProject(ctx context.Context, dir string, o Options) (*projec
 	if err != nil {
 		return nil, err
 	}
-	if err := check(name, document, projectSchema); err != nil {
+	if err := schema.CheckProject(name, document); err != nil {
 		return nil, err
 	}
 	p := &project{dir: dir, document: document, byPath: map[string]int{}, outcome: x.outcome}

@@ -99,14 +99,3 @@ func (r *registry) checkScalable(c *Capability, of subject) {
 			"default_instances of %s must lie between min_instances and max_instances", of)
 	}
 }
-
-// replaced returns a copy of a shared list with one item exchanged, or added
-// if old is nil.
-func replaced[T any](items []*T, old, replacement *T) []*T {
-	if old == nil {
-		return append(slices.Clip(items), replacement)
-	}
-	items = slices.Clone(items)
-	items[slices.Index(items, old)] = replacement
-	return items
-}

@@ -140,13 +140,3 @@ func (m *matcher) fitting(p *place) []*Node {
 	}
 	return filter(m.pool(d), func(n *Node) bool { return n != p.source })
 }
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

@@ -116,12 +116,3 @@ type Inference struct {
 	// Reason completes "because it is ...": "the only node of type Database".
 	Reason string `json:"reason"`
 }
-
-func find[T any](items []*T, match func(*T) bool) *T {
-	for _, item := range items {
-		if match(item) {
-			return item
-		}
-	}
-	return nil
-}

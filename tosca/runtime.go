@@ -29,16 +29,6 @@ func (m *Model) NewNode(ctx context.Context, in *Topology, name string, raw valu
 	return node, nil
 }
 
-// FindType returns the type that the service template knows by a name, or nil
-// if there is none or it has a mistake.
-func (m *Model) FindType(kind Kind, name string) *Type {
-	var t *Type
-	if err := m.extend(func(r *registry) { t = r.find(kind, name, r.top) }); err != nil {
-		return nil
-	}
-	return t
-}
-
 // extend lets use resolve further types, and returns the mistakes that it met.
 func (m *Model) extend(use func(*registry)) error {
 	m.mu.Lock()

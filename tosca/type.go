@@ -121,11 +121,3 @@ func newDefinitions(ordered []*Definition) *Definitions {
 	}
 	return d
 }
-
-func namesOf[T any](items []T, name func(T) string) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = name(item)
-	}
-	return names
-}

@@ -156,11 +156,3 @@ func (v *view) node(n *Node) value.Value {
 }
 
 func (v *view) list(nodes []*Node) value.Value { return listOf(nodes, v.node) }
-
-func listOf[T any](items []T, convert func(T) value.Value) value.Value {
-	values := make([]value.Value, len(items))
-	for i, item := range items {
-		values[i] = convert(item)
-	}
-	return value.List(values...)
-}

@@ -156,7 +156,7 @@ func (x *expander) directives(v value.Value) value.Value {
 		}
 		d, ok := parseDirective(e.Name())
 		if !ok {
-			x.sawStrategy = x.sawStrategy || e.Name() == strategyKey
+			x.sawStrategy = x.sawStrategy || e.Name() == StrategyKey
 			child, _ := x.child(e.Name(), e.Value)
 			own.SetKey(e.Key, child)
 			continue
@@ -172,7 +172,7 @@ func (x *expander) directives(v value.Value) value.Value {
 			x.unresolved++
 			own.SetKey(e.Key, e.Value)
 		case !found && len(x.path) > 0: // as in Unfurl, the map goes with its optional pointer
-			return value.NewMap(1).Set(strategyKey, value.String(strategyWhiteout)).Value()
+			return value.NewMap(1).Set(StrategyKey, value.String(strategyWhiteout)).Value()
 		case !found:
 		case layer.Kind() == value.KindMap:
 			layers = append(layers, layer)

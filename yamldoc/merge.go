@@ -7,11 +7,12 @@ import (
 	"github.com/tutti-ops/tutti/value"
 )
 
-// strategyKey says how the map that holds it meets the one that it overrides.
-// Any strategy but these replaces that map.
-const (
-	strategyKey = "+%"
+// StrategyKey is the key that says how the map that holds it meets the one that
+// it overrides. One that no merge has used up stays in the result.
+const StrategyKey = "+%"
 
+// Any strategy but these replaces the other map.
+const (
 	strategyMerge    = "merge"
 	strategyError    = "error"
 	strategyWhiteout = "whiteout"
@@ -40,7 +41,7 @@ type merger struct {
 }
 
 func strategyOf(v value.Value) string {
-	strategy, _ := v.Map().Get(strategyKey)
+	strategy, _ := v.Map().Get(StrategyKey)
 	name, _ := strategy.AsString()
 	return name
 }
@@ -54,7 +55,7 @@ func (m *merger) maps(base, over value.Value, replace bool) value.Value {
 	for _, e := range over.Map().Entries() {
 		below, _ := base.Map().Get(e.Name())
 		switch {
-		case e.Name() == strategyKey || strategyOf(e.Value) == strategyWhiteout:
+		case e.Name() == StrategyKey || strategyOf(e.Value) == strategyWhiteout:
 		case isEmpty(e.Value) && m.strategy(below, e.Value, replace) == strategyMerge:
 		default:
 			merged.SetKey(e.Key, m.entry(e, below.WithMarks(base.Marks()), replace))
@@ -62,7 +63,7 @@ func (m *merger) maps(base, over value.Value, replace bool) value.Value {
 	}
 	for _, e := range base.Map().Entries() {
 		above, _ := over.Map().Get(e.Name())
-		if e.Name() != strategyKey && !merged.Has(e.Name()) && strategyOf(above) != strategyWhiteout {
+		if e.Name() != StrategyKey && !merged.Has(e.Name()) && strategyOf(above) != strategyWhiteout {
 			merged.SetKey(e.Key, e.Value.WithMarks(base.Marks()))
 		}
 	}

@@ -1,11 +1,21 @@
-package project
+// Package schema checks unfurl.yaml and ensemble.yaml, once they are expanded,
+// by the rules of Unfurl's published schemas. Like Unfurl, it checks no
+// "format": its own timestamps would fail. It lets an empty key stand for an
+// empty map or list, and leaves alone the names under "status", so that what a
+// job has saved can always be read again.
+package schema
 
 import "github.com/tutti-ops/tutti/value"
 
-// The rules of Unfurl's published schemas for unfurl.yaml and ensemble.yaml.
-// Like Unfurl, they check no "format": its own timestamps would fail. They
-// let an empty key stand for an empty map or list, and leave alone the names
-// under "status", so that what a job has saved can always be read again.
+// CheckProject returns the mistakes in an unfurl.yaml, as diagnostics.
+func CheckProject(file string, document value.Value) error {
+	return check(file, document, projectSchema)
+}
+
+// CheckEnsemble returns the mistakes in an ensemble's file, as diagnostics.
+func CheckEnsemble(file string, document value.Value) error {
+	return check(file, document, ensembleSchema)
+}
 
 var (
 	apiVersion = oneOf("unfurl/v1.0.0", "unfurl/v1alpha1")

@@ -1,4 +1,4 @@
-package project
+package schema
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/yamldoc"
 )
 
 // maxMistakes keeps one slip in a generated file from filling a screen many times over.
@@ -114,7 +115,7 @@ func mapOf(entry rule) rule {
 	return func(c *checker, key string, v value.Value) {
 		if c.is(key, v, "a map", value.KindMap, value.KindNull) {
 			for name, each := range v.Map().All() {
-				if name != strategyKey {
+				if name != yamldoc.StrategyKey {
 					entry(c, name, each)
 				}
 			}
@@ -130,7 +131,7 @@ func named(punctuation string, of rule) rule {
 		of(c, key, v)
 		for _, e := range v.Map().Entries() {
 			name := e.Name()
-			if name != strategyKey && (name == "" || strings.ContainsFunc(name, isOdd) || strings.ContainsAny(name[:1], "0123456789:-")) {
+			if name != yamldoc.StrategyKey && (name == "" || strings.ContainsFunc(name, isOdd) || strings.ContainsAny(name[:1], "0123456789:-")) {
 				c.add(diag.Errorf(e.Key.Pos(), "%q cannot be a name under %s", name, key).
 					WithHint(`a name starts with a letter, "." or "_", and goes on with letters, digits and any of ` + punctuation))
 			}
@@ -172,7 +173,7 @@ func (f fields) closed(required ...string) rule {
 	return func(c *checker, key string, v value.Value) {
 		open(c, key, v)
 		for _, e := range v.Map().Entries() {
-			if f[e.Name()] == nil && e.Name() != strategyKey {
+			if f[e.Name()] == nil && e.Name() != yamldoc.StrategyKey {
 				c.add(diag.Errorf(e.Key.Pos(), "%s cannot have the key %q", key, e.Name()).
 					WithHint(diag.DidYouMean(e.Name(), slices.Sorted(maps.Keys(f)))))
 			}

@@ -1,0 +1,53 @@
+package project
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// pythonError is a file that only Unfurl's Python can read.
+type pythonError struct {
+	diagnostic diag.Diagnostic
+	file       string
+}
+
+func (e *pythonError) Error() string { return e.diagnostic.Error() }
+
+func (e *pythonError) Unwrap() []error {
+	return []error{e.diagnostic, &eval.PythonError{Pos: e.diagnostic.Pos, Function: e.file}}
+}
+
+// parseNamed reads the file that an include or import at pos names. A Python
+// file that holds only comments is an empty document.
+func (f *Files) parseNamed(name string, pos diag.Pos) (parsedFile, error) {
+	if path.Ext(name) != ".py" {
+		file, err := f.parse(name, true)
+		stem, isYAML := strings.CutSuffix(name, ".yaml")
+		if !isYAML || !errors.Is(err, fs.ErrNotExist) || !f.isFile(stem+".py") {
+			return file, err
+		}
+		name = stem + ".py" // Unfurl would generate the YAML from it
+	}
+	s, err := f.locate("open", name, "")
+	if err != nil {
+		return parsedFile{}, err
+	}
+	data, err := f.readLimited(s, name)
+	if err != nil {
+		return parsedFile{}, err
+	}
+	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !f.skipPython {
+			return parsedFile{}, &pythonError{diag.Errorf(pos, "%s needs Python: it has code on line %d", name, i+1), name}
+		}
+	}
+	doc, err := yamldoc.ParseDocument(name, nil, nil)
+	return parsedFile{Document: doc}, err
+}

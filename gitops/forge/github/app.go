@@ -10,7 +10,6 @@ import (
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v60/github"
-	tokenapi "github.com/google/go-github/v88/github"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/internal/order"
@@ -128,7 +127,7 @@ func (i *installation) renew(ctx context.Context) (err error) {
 	if i.issuer == nil {
 		signer := *i.app.signer // ghinstallation writes to it
 		i.issuer = ghinstallation.NewFromAppsTransport(&signer, i.id)
-		i.issuer.InstallationTokenOptions = &tokenapi.InstallationTokenOptions{}
+		i.issuer.InstallationTokenOptions = &gh.InstallationTokenOptions{}
 		if i.repo != nil {
 			i.issuer.InstallationTokenOptions.Repositories = []string{i.repo.name}
 		}

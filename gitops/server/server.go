@@ -42,6 +42,7 @@ type server struct {
 	mirrors *mirrors.Pool
 	grants  *grants
 	metrics *metrics
+	idle    *idleness
 
 	stopping atomic.Bool
 }
@@ -77,6 +78,8 @@ func run(ctx context.Context, set *settings.Settings, log *slog.Logger) (err err
 		return err
 	}
 	s.metrics = newMetrics(s.queue, s.mirrors)
+	s.idle = newIdleness(log)
+	defer s.idle.stop()
 	return s.serve(ctx)
 }
 
@@ -138,16 +141,16 @@ func closeFront(ctx context.Context, front *http.Server) {
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/webhook", webhook.New(webhook.Config{
+	mux.Handle("/webhook", s.idle.watch(webhook.New(webhook.Config{
 		Sources: s.forges.sources, Store: s.accept, Timeout: bodyTimeout, Observe: s.metrics.observeWebhook, Logger: s.log,
-	}))
+	})))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("GET /metrics", s.metrics.handler())
-	mux.Handle("/", web.New(web.Config{
+	mux.Handle("/", s.idle.watch(web.New(web.Config{
 		DB: s.db, URL: s.settings.URL, Logger: s.log, Links: s.forges.links, Command: s.command, GitHub: s.forges.github,
 		Access: web.Access{Token: s.settings.AdminToken, Header: s.settings.UserHeader, Proxies: s.settings.TrustedProxies},
-	}))
+	})))
 	return mux
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -118,8 +117,7 @@ func (s *server) keepHouse(ctx context.Context) {
 	s.every(ctx, tick, "tidy up", func() error {
 		closed, err := s.mirrors.Trim(ctx)
 		if closed > 0 {
-			// The runtime would take minutes to give the memory back.
-			debug.FreeOSMemory()
+			s.idle.worked()
 		}
 		if time.Since(forgot) > forgetEvery {
 			forgot = time.Now()

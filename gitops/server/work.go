@@ -22,6 +22,7 @@ const (
 
 // work does one task from the queue.
 func (s *server) work(ctx context.Context, queued queue.Task) error {
+	defer s.idle.worked()
 	var t task
 	if err := json.Unmarshal([]byte(queued.Payload), &t); err != nil {
 		return fmt.Errorf("read the task: %w", err)

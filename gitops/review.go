@@ -95,6 +95,12 @@ func (r *review) attempt(ctx context.Context, last bool) (result Result, current
 	if moved, err := r.moved(ctx); err != nil || moved && !last {
 		return result, false, err
 	}
+	// The base may have moved by this very merge, whose plan must then stay as it was.
+	if comment.Receipt != nil && comment.Receipt.Head == p.Head {
+		if now, err := r.repo.PullRequest(ctx, r.pr.Number); err != nil || now.State != forge.Open {
+			return Result{}, true, err
+		}
+	}
 	if err := r.post(ctx, p, comment); err != nil {
 		return result, true, r.unlessReadOnly(ctx, nil, err)
 	}

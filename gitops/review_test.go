@@ -1,10 +1,12 @@
 package gitops_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tutti-ops/tutti/gitops"
@@ -113,6 +115,31 @@ func TestTwoProcessesLeaveOneComment(t *testing.T) {
 		w.must(err)
 		w.expectPlan(number, forge.Success, "1 to add")
 	}, forge.Gitea, forge.GitHub, forge.GitLab)
+}
+
+// overtaken is a repository on which something happens after each read of a pull request.
+type overtaken struct {
+	forge.Repo
+	then func()
+}
+
+func (o overtaken) PullRequest(ctx context.Context, number int) (forge.PullRequest, error) {
+	defer o.then()
+	return o.Repo.PullRequest(ctx, number)
+}
+
+func TestAMergeDuringAReviewKeepsItsPlan(t *testing.T) {
+	w := newWorld(t)
+	number := w.reviewed("app", ensemble("app", web(2)))
+	cfg := w.cfg
+	cfg.Repo = overtaken{w.Client(), sync.OnceFunc(func() { w.Merge(number, forge.Squash) })}
+	core, err := gitops.New(cfg)
+	w.must(err)
+	_, err = core.Review(t.Context(), number)
+	w.must(err)
+	w.expectPlan(number, forge.Success, "1 to add")
+	w.pushed()
+	w.trace.Expect("web 2")
 }
 
 func TestWorkThatWasWaitingIsMarked(t *testing.T) {

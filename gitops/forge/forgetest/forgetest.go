@@ -19,6 +19,7 @@
 package forgetest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -116,10 +117,13 @@ func (f *Forge) Host() forge.Host {
 	return host
 }
 
-// BotEnv returns the variables that point the bot at this forge with a token,
-// such as TUTTI_GITEA_URL.
+// BotEnv returns the variables that point the bot at this forge, such as
+// TUTTI_GITEA_URL.
 func (f *Forge) BotEnv() []string {
 	prefix := "TUTTI_" + strings.ToUpper(string(f.Kind))
+	if f.AppID != 0 {
+		return []string{prefix + "_URL=" + f.URL, fmt.Sprint(prefix, "_APP_ID=", f.AppID), prefix + "_PRIVATE_KEY=" + string(f.AppKey)}
+	}
 	return []string{prefix + "_URL=" + f.URL, prefix + "_TOKEN=" + f.Token}
 }
 

@@ -30,7 +30,9 @@ type front struct {
 // An Exchange is one request, to the API or to git, that a forge has answered.
 type Exchange struct {
 	Method, Path string
-	Start, End   time.Time
+	// Token is the password or the bearer token that came with it.
+	Token      string
+	Start, End time.Time
 }
 
 // Exchanges returns those that have ended since it was last called.
@@ -77,8 +79,15 @@ func (f *Forge) serve(handler http.Handler) string {
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/api/") }
 
+func tokenOf(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	defer f.finish(Exchange{Method: r.Method, Path: r.URL.Path, Start: time.Now()})
+	defer f.finish(Exchange{Method: r.Method, Path: r.URL.Path, Token: tokenOf(r), Start: time.Now()})
 	push, err := receivepack.Read(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

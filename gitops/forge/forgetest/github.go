@@ -99,6 +99,17 @@ func (f *Forge) ExpireTokens(lifetime time.Duration) {
 	})
 }
 
+// Narrowed returns the paths of the repositories that a token is narrowed to.
+func (f *Forge) Narrowed(token string) (paths []string) {
+	f.t.Helper()
+	f.onGitHub(func(s *fakegithub.Server) error {
+		grant, _ := s.Authenticate(token)
+		paths = grant.Only
+		return nil
+	})
+	return paths
+}
+
 // records reads what only GitHub keeps.
 func (r *Repo) records(read func(*fakegithub.Records)) {
 	r.forge.t.Helper()

@@ -18,8 +18,8 @@ import (
 
 var gitRoute = regexp.MustCompile(`^/(.+?)(?:\.git)?(/info/refs|/git-upload-pack|/git-receive-pack)$`)
 
-// ServeGit serves git's smart protocol. It takes the lock itself.
-func (w *World) ServeGit(rw http.ResponseWriter, req *http.Request) {
+// serveGit serves git's smart protocol. It takes the lock itself.
+func (w *World) serveGit(rw http.ResponseWriter, req *http.Request) {
 	route := gitRoute.FindStringSubmatch(req.URL.Path)
 	push, err := receivepack.Read(req)
 	if route == nil || err != nil {

@@ -40,13 +40,13 @@ func AppKey() []byte {
 }
 
 func (s *Server) routeApp() {
-	s.handle("GET /app", asApp(func(*fake.Call) (any, error) { return s.app(), nil }))
-	s.handle("GET /app/installations", asApp(func(*fake.Call) (any, error) { return []fake.Object{s.installation()}, nil }))
-	s.handle("GET /repos/{owner}/{repo}/installation", asApp(s.findInstallation))
-	s.handle("POST /app/installations/{id}/access_tokens", asApp(s.issueToken))
-	s.handle("POST /app-manifests/{code}/conversions", s.convertManifest)
-	s.handle("GET /user", s.withToken(s.currentUser))
-	s.mux.Handle("POST /api/graphql", s.Serve(http.StatusOK, s.withToken(func(c *fake.Call) (any, error) {
+	s.Route("GET /app", asApp(func(*fake.Call) (any, error) { return s.app(), nil }))
+	s.Route("GET /app/installations", asApp(func(*fake.Call) (any, error) { return []fake.Object{s.installation()}, nil }))
+	s.Route("GET /repos/{owner}/{repo}/installation", asApp(s.findInstallation))
+	s.Route("POST /app/installations/{id}/access_tokens", asApp(s.issueToken))
+	s.Route("POST /app-manifests/{code}/conversions", s.convertManifest)
+	s.Route("GET /user", s.withToken(s.currentUser))
+	s.Handle("POST /api/graphql", s.Serve(http.StatusOK, s.withToken(func(c *fake.Call) (any, error) {
 		return fake.Object{"data": fake.Object{"viewer": fake.Object{"login": c.Grant.User}}}, nil
 	})))
 }

@@ -9,16 +9,16 @@ import (
 )
 
 func (s *Server) routeRepos() {
-	s.handle("GET /user/repos", s.withToken(s.userRepos))
-	s.handle("GET /installation/repositories", s.withToken(s.installedRepos))
-	s.handle("GET /orgs/{org}/repos", s.withToken(func(c *fake.Call) (any, error) {
+	s.Route("GET /user/repos", s.withToken(s.userRepos))
+	s.Route("GET /installation/repositories", s.withToken(s.installedRepos))
+	s.Route("GET /orgs/{org}/repos", s.withToken(func(c *fake.Call) (any, error) {
 		return s.ownersRepos(c, c.Grant, c.PathValue("org"), c.PathValue("org") == s.Owner)
 	}))
-	s.handle("GET /users/{user}/repos", s.withToken(func(c *fake.Call) (any, error) {
+	s.Route("GET /users/{user}/repos", s.withToken(func(c *fake.Call) (any, error) {
 		return s.ownersRepos(c, fake.Grant{}, c.PathValue("user"), s.HasUser(c.PathValue("user")))
 	}))
-	s.handle("POST /orgs/{org}/repos", s.withToken(s.createRepo))
-	s.handle("POST /user/repos", s.withToken(s.createRepo))
+	s.Route("POST /orgs/{org}/repos", s.withToken(s.createRepo))
+	s.Route("POST /user/repos", s.withToken(s.createRepo))
 	s.handleRepo("GET ", func(c *fake.Call) (any, error) { return s.fullRepo(c.Repo), nil })
 	s.handleRepo("PATCH ", s.editRepo)
 	s.handleRepo("PUT /topics", replaceTopics)

@@ -17,14 +17,12 @@ const APIPath = "/api/v3"
 
 // A Server is a fake GitHub. Its fields and methods need the World's lock.
 type Server struct {
-	*fake.World
+	*fake.Service[Records]
 	// AppHooks makes webhooks an App's, which name its installation.
 	AppHooks bool
 	// TokenLifetime is that of the App's next tokens.
 	TokenLifetime time.Duration
 
-	mux       *http.ServeMux
-	records   map[*fake.Repo]*Records
 	usedCodes map[string]bool
 }
 
@@ -38,10 +36,8 @@ type Records struct {
 
 // New returns a server that keeps its repositories in a folder.
 func New(ctx context.Context, dir string) *Server {
-	s := &Server{TokenLifetime: time.Hour, mux: http.NewServeMux(), records: map[*fake.Repo]*Records{}, usedCodes: map[string]bool{}}
-	s.World = fake.NewWorld(ctx, dir, s)
-	s.mux.HandleFunc("/", s.ServeGit)
-	s.mux.Handle("/api/", s.Serve(0, func(*fake.Call) (any, error) { return nil, errNotFound }))
+	s := &Server{TokenLifetime: time.Hour, usedCodes: map[string]bool{}}
+	s.Service = fake.NewService[Records](fake.NewWorld(ctx, dir, s), APIPath, errNotFound)
 	s.routeApp()
 	s.routeRepos()
 	s.routePulls()
@@ -50,16 +46,6 @@ func New(ctx context.Context, dir string) *Server {
 	s.routeDeployments()
 	s.routeGitData()
 	return s
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
-
-// Records returns a repository's records.
-func (s *Server) Records(r *fake.Repo) *Records {
-	if s.records[r] == nil {
-		s.records[r] = &Records{}
-	}
-	return s.records[r]
 }
 
 // PullRefs implements fake.Dialect.
@@ -87,16 +73,6 @@ func invalid(resource, message string) error {
 	}}
 }
 
-// handle serves a route such as "GET /user", whoever asks.
-func (s *Server) handle(route string, handler fake.Handler) {
-	method, path, _ := strings.Cut(route, " ")
-	status := http.StatusOK
-	if method == http.MethodPost {
-		status = http.StatusCreated
-	}
-	s.mux.Handle(method+" "+APIPath+path, s.Serve(status, handler))
-}
-
 func bearer(c *fake.Call) string {
 	_, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	return token
@@ -117,7 +93,7 @@ func (s *Server) withToken(handler fake.Handler) fake.Handler {
 // read, and the rest to those who may push.
 func (s *Server) handleRepo(route string, handler fake.Handler) {
 	method, path, _ := strings.Cut(route, " ")
-	s.handle(method+" /repos/{owner}/{repo}"+path, s.withToken(func(c *fake.Call) (any, error) {
+	s.Route(method+" /repos/{owner}/{repo}"+path, s.withToken(func(c *fake.Call) (any, error) {
 		if c.Repo = s.Repo(c.PathValue("owner") + "/" + c.PathValue("repo")); c.Repo == nil {
 			return nil, errNotFound
 		}

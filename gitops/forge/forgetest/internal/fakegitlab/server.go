@@ -19,10 +19,8 @@ const APIPath = "/api/v4"
 
 // A Server is a fake GitLab. Its methods need the World's lock.
 type Server struct {
-	*fake.World
-	mux     *http.ServeMux
-	records map[*fake.Repo]*Records
-	groups  []string // those made through the API
+	*fake.Service[Records]
+	groups []string // those made through the API
 }
 
 // Records is what only GitLab keeps about a repository.
@@ -33,25 +31,13 @@ type Records struct {
 
 // New returns a server that keeps its repositories in a folder.
 func New(ctx context.Context, dir string) *Server {
-	s := &Server{mux: http.NewServeMux(), records: map[*fake.Repo]*Records{}}
-	s.World = fake.NewWorld(ctx, dir, s)
-	s.mux.HandleFunc("/", s.ServeGit)
-	s.mux.Handle("/api/", s.Serve(0, func(*fake.Call) (any, error) { return nil, notFound("Route") }))
+	s := &Server{}
+	s.Service = fake.NewService[Records](fake.NewWorld(ctx, dir, s), APIPath, notFound("Route"))
 	s.routeProjects()
 	s.routeMergeRequests()
 	s.routeNotes()
 	s.routeStatuses()
 	return s
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
-
-// Records returns a repository's records.
-func (s *Server) Records(r *fake.Repo) *Records {
-	if s.records[r] == nil {
-		s.records[r] = &Records{}
-	}
-	return s.records[r]
 }
 
 // PullRefs implements fake.Dialect.
@@ -79,22 +65,17 @@ var jobRoutes = []string{
 	"GET /projects/{id}/merge_requests/{iid}/notes", "GET /projects/{id}/repository/commits/{sha}/merge_requests",
 }
 
-// handle serves a route such as "GET /user".
+// handle serves a route to those whose token may ask for it.
 func (s *Server) handle(route string, handler fake.Handler) {
-	method, path, _ := strings.Cut(route, " ")
-	status := http.StatusOK
-	if method == http.MethodPost {
-		status = http.StatusCreated
-	}
-	s.mux.Handle(method+" "+APIPath+path, s.Serve(status, func(c *fake.Call) (any, error) {
+	s.Route(route, func(c *fake.Call) (any, error) {
 		jobToken, known := c.Header.Get("Job-Token"), false
 		token := cmp.Or(c.Header.Get("Private-Token"), strings.TrimPrefix(c.Header.Get("Authorization"), "Bearer "), jobToken)
 		c.Grant, known = s.Authenticate(token)
-		if !known || c.Grant.Installed && (jobToken == "" || !slices.Contains(jobRoutes, route)) || token == "" && method != http.MethodGet {
+		if !known || c.Grant.Installed && (jobToken == "" || !slices.Contains(jobRoutes, route)) || token == "" && c.Method != http.MethodGet {
 			return nil, errUnauthorized
 		}
 		return handler(c)
-	}))
+	})
 }
 
 // handleProject serves a route below /projects/{id}: reads to those who may

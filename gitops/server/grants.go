@@ -36,6 +36,7 @@ var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_C
 type grants struct {
 	environment    map[string]string
 	secretsDir     string
+	settingsFiles  []string
 	temporary      string
 	hidden, shared []string
 }
@@ -48,7 +49,7 @@ func newGrants(s *settings.Settings, data *folder, environment map[string]string
 		}
 	}
 	return &grants{
-		environment: environment, secretsDir: s.Secrets, temporary: data.temporary(),
+		environment: environment, secretsDir: s.Secrets, settingsFiles: s.Files, temporary: data.temporary(),
 		hidden: hidden, shared: s.SandboxWrite,
 	}
 }
@@ -80,8 +81,18 @@ func (g *grants) secret(ref configs.Reference) (string, error) {
 		return "", err
 	}
 	defer root.Close()
+	if info, err := root.Stat(ref.File); err == nil && g.holdsASetting(info) {
+		return "", fmt.Errorf("%s holds a setting of the bot, which no job may have", ref.File)
+	}
 	data, err := root.ReadFile(ref.File)
 	return strings.TrimRight(string(data), "\r\n"), err
+}
+
+func (g *grants) holdsASetting(file os.FileInfo) bool {
+	return slices.ContainsFunc(g.settingsFiles, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && os.SameFile(info, file)
+	})
 }
 
 // jobs prepares the jobs of one visit.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -66,7 +67,9 @@ func (c Client) Events(ctx context.Context, f Filter) (events []Event, err error
 }
 
 func (f Filter) query() string {
-	return url.Values{"type": {f.Type}, "name": {f.Name}, "latest": {strconv.FormatBool(f.Latest)}}.Encode()
+	query := url.Values{"type": {f.Type}, "name": {f.Name}, "latest": {strconv.FormatBool(f.Latest)}}
+	maps.DeleteFunc(query, func(_ string, texts []string) bool { return texts[0] == "" })
+	return query.Encode()
 }
 
 func (c Client) call(ctx context.Context, method, path string, body, reply any) error {

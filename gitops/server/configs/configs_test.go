@@ -25,6 +25,8 @@ func TestValidateNamesTheMistake(t *testing.T) {
 		{"runtime", "a", "rules: [variables: {DB_PASSWORD: hunter2}]", "looks like a secret"},
 		{"runtime", "a", "rules: [variables: {A=B: c}]", "cannot be the name"},
 		{"runtime", "a", "rules: [secrets: {KEY: {env: TUTTI_GITEA_TOKEN}}]", "a setting of the bot"},
+		{"runtime", "a", "!!binary rules: [secrets: {KEY: {!!null env: TUTTI_GITEA_TOKEN}}]", "a setting of the bot"},
+		{"runtime", "a", `rules: [variables: {A: "b\0"}]`, "NUL"},
 		{"runtime", "a", "rules: [secrets: {KEY: {file: ../tutti.db}}]", "outside"},
 		{"schedule", "a", "rules: [{}]", `needs "every"`},
 		{"schedule", "a", "rules: [every: 5s]", "at least 1m"},

@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"iter"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -67,15 +66,15 @@ var (
 func parseRuntime(c Config) ([]runtimeRule, error) {
 	var mistakes diag.List
 	for _, rule := range ruleNodes(c) {
-		for section, entries := range pairs(&rule) {
+		for section, entries := range pairs(rule) {
 			if section.Value != "variables" && section.Value != "secrets" {
 				continue
 			}
-			if entries.Kind == yaml.ScalarNode && entries.Value != "" {
+			if entries = resolve(entries); entries.Kind == yaml.ScalarNode && entries.Value != "" {
 				mistakes.Add(diag.Errorf(c.pos(entries), "%s must be a map of names", section.Value))
 			}
 			for name, entry := range pairs(entries) {
-				mistakes.AddError(c.pos(name), checkEntry(section.Value, name.Value, entry))
+				mistakes.AddError(c.pos(name), checkEntry(section.Value, name.Value, resolve(entry)))
 			}
 		}
 	}
@@ -96,11 +95,14 @@ func checkEntry(section, name string, entry *yaml.Node) error {
 		if secretName.MatchString(name) {
 			return mistake("move it to secrets, and "+referenceHint, "%s looks like a secret, and a config never holds a secret's value", name)
 		}
+		if strings.Contains(entry.Value, "\x00") {
+			return mistake("", "%s has a NUL character, which no variable can hold", name)
+		}
 		return nil
 	}
-	var ref Reference
+	ref := referenceIn(entry)
 	switch {
-	case entry.Decode(&ref) != nil || (ref.Env == "") == (ref.File == ""):
+	case (ref.Env == "") == (ref.File == ""):
 		return mistake(referenceHint, "the secret %s must be one reference, never a value", name)
 	case ref.File != "" && !filepath.IsLocal(ref.File):
 		return mistake("give a path inside the folder of --secrets", "the file of the secret %s is outside the bot's folder of secrets", name)
@@ -112,26 +114,20 @@ func checkEntry(section, name string, entry *yaml.Node) error {
 	return nil
 }
 
+func referenceIn(entry *yaml.Node) (ref Reference) {
+	for key, text := range pairs(entry) {
+		switch key.Value {
+		case "env":
+			ref.Env = resolve(text).Value
+		case "file":
+			ref.File = resolve(text).Value
+		}
+	}
+	return ref
+}
+
 // isBotSetting reports whether a variable may hold one of the bot's own credentials.
 func isBotSetting(name string) bool {
 	return name == "PGPASSWORD" || name == "PGSSLPASSWORD" ||
 		strings.HasPrefix(name, "TUTTI_") && !strings.HasPrefix(name, "TUTTI_SECRET_")
-}
-
-// pairs yields the keys and values of a map, and nothing for any other node.
-func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, v *yaml.Node) bool) {
-		if n.Kind == yaml.AliasNode {
-			n = n.Alias
-		}
-		for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
-			if !yield(n.Content[i], n.Content[i+1]) {
-				return
-			}
-		}
-	}
-}
-
-func (c Config) pos(n *yaml.Node) diag.Pos {
-	return diag.Pos{File: c.label(), Line: n.Line, Column: n.Column}
 }

@@ -31,7 +31,7 @@ func parseSchedule(c Config) ([]scheduleRule, error) {
 	var mistakes diag.List
 	for i, node := range ruleNodes(c) {
 		if every := time.Duration(rules[i].Every); every < time.Minute {
-			mistakes.Add(diag.Errorf(c.pos(&node), "every must be at least 1m, not %v", every))
+			mistakes.Add(diag.Errorf(c.pos(node), "every must be at least 1m, not %v", every))
 		}
 	}
 	return rules, mistakes.Err()

@@ -1,13 +1,10 @@
 package configs
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/config"
@@ -74,66 +71,10 @@ func decodeRules[Rule any](c Config) ([]Rule, error) {
 	return doc.Rules, err
 }
 
-// ruleNodes returns the rules of a config as they are written, or none if it
-// has no list of them.
-func ruleNodes(c Config) []yaml.Node {
-	var doc document[yaml.Node]
-	if yaml.Unmarshal([]byte(c.Content), &doc) != nil {
-		return nil
-	}
-	return doc.Rules
-}
-
 // matchesRepository reports whether there is no pattern, or one covers the
 // repository, in any case.
 func matchesRepository(patterns []config.Pattern, repository string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(p config.Pattern) bool {
 		return config.Pattern{Text: strings.ToLower(p.Text)}.Matches(strings.ToLower(repository))
 	})
-}
-
-// Collapsed is all the configs of one type as a single document.
-type Collapsed struct {
-	Type    string   `json:"type"`
-	IDs     []string `json:"ids"`
-	Content string   `json:"content"`
-}
-
-// Collapse joins the configs of one type, with a comment on each rule that says
-// where it is from.
-func Collapse(typ string, latest []Config) (Collapsed, error) {
-	collapsed := Collapsed{Type: typ, IDs: []string{}}
-	rules := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, c := range byName(latest) {
-		if c.Type != typ {
-			continue
-		}
-		collapsed.IDs = append(collapsed.IDs, c.ID)
-		for _, rule := range ruleNodes(c) {
-			rule := withoutAliases(&rule)
-			rule.HeadComment = fmt.Sprintf("from %s (id %s)", c.Name, c.ID)
-			rules.Content = append(rules.Content, rule)
-		}
-	}
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(map[string]*yaml.Node{"rules": rules}); err != nil {
-		return Collapsed{}, fmt.Errorf("write the collapsed %s: %w", typ, err)
-	}
-	collapsed.Content = text.String()
-	return collapsed, nil
-}
-
-// withoutAliases copies a node, so that the anchors of two configs cannot clash.
-func withoutAliases(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return withoutAliases(n.Alias)
-	}
-	copied := *n
-	copied.Anchor, copied.Content = "", nil
-	for _, child := range n.Content {
-		copied.Content = append(copied.Content, withoutAliases(child))
-	}
-	return &copied
 }

@@ -57,6 +57,7 @@ func (s *site) serveJSON(e endpoint) http.HandlerFunc {
 		}
 		if status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
+			skipBody(w, r)
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)

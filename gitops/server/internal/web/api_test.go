@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -94,6 +95,9 @@ func TestConfigsAPI(t *testing.T) {
 		{"GET /collapsed_configs/policy", "", 200, `"ids":["2"]`},
 		{"DELETE /configs", "", 400, "say what"},
 		{"DELETE /configs?type=policy&label=b", "", 400, "label"},
+		{"DELETE /configs?type=policy&name=b;c", "", 400, "cannot be read"},
+		{"DELETE /configs?type=policy&name=", "", 400, "name is empty"},
+		{"DELETE /configs?name=a&name=b", "", 400, "more than once"},
 		{"DELETE /configs?type=policy&name=a", "", 200, two},
 		{"GET /configs", "", 200, "[" + run + "]"},
 		{"GET /config_events", "", 200, `"actor":"admin","action":"deleted"`},
@@ -120,6 +124,21 @@ func TestEveryRouteNeedsSignIn(t *testing.T) {
 	f.Access = Access{}
 	if got := f.call("GET /configs", "", "10.0.0.7", "Authorization", "Bearer "); got.Code != http.StatusUnauthorized {
 		t.Errorf("with no token set: %d", got.Code)
+	}
+}
+
+func TestAStrangersBodyIsNotAwaited(t *testing.T) {
+	server := httptest.NewServer(New(newFixture(t).Config))
+	defer server.Close()
+	for _, path := range []string{"/configs", "/logout"} {
+		body, sending := io.Pipe()
+		defer sending.Close()
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+path, body)
+		response, err := server.Client().Do(request)
+		if err != nil || response.StatusCode != http.StatusUnauthorized {
+			t.Fatalf("%s: %v, %v", path, response, err)
+		}
+		response.Body.Close()
 	}
 }
 

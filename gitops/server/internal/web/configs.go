@@ -5,18 +5,27 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 
 	"github.com/tutti-ops/tutti/gitops/server/configs"
 )
 
-// filterOf refuses a misspelt parameter, which would widen a deletion.
+// filterOf refuses a parameter that it would have to leave out, which would widen a deletion.
 func filterOf(r request) (configs.Filter, error) {
-	query := r.URL.Query()
-	for name := range query {
-		if !slices.Contains([]string{"type", "name", "latest"}, name) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return configs.Filter{}, refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
+	}
+	for name, texts := range query {
+		switch {
+		case !slices.Contains([]string{"type", "name", "latest"}, name):
 			return configs.Filter{}, refuse(http.StatusBadRequest, "unknown parameter %q: there are type, name and latest", name)
+		case len(texts) > 1:
+			return configs.Filter{}, refuse(http.StatusBadRequest, "%s is given more than once", name)
+		case texts[0] == "" && r.Method == http.MethodDelete:
+			return configs.Filter{}, refuse(http.StatusBadRequest, "%s is empty; leave it out to delete whatever it is", name)
 		}
 	}
 	latest, err := strconv.ParseBool(cmp.Or(query.Get("latest"), "false"))

@@ -78,6 +78,7 @@ func (s *site) servePage(handle pageHandler) http.HandlerFunc {
 			if r.Method == http.MethodGet {
 				form.Next = r.URL.RequestURI()
 			}
+			skipBody(w, plain)
 			s.askToSignIn(w, plain, http.StatusUnauthorized, form)
 			return
 		}

@@ -83,6 +83,13 @@ func withHeaders(next http.Handler) http.Handler {
 	})
 }
 
+// skipBody keeps the server from waiting for a body before it answers.
+func skipBody(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		w.Header().Set("Connection", "close")
+	}
+}
+
 // refusal is an error that is the client's to mend.
 type refusal struct {
 	status int

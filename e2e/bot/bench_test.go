@@ -8,9 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -33,8 +31,6 @@ func BenchmarkWebhooks(b *testing.B) {
 	sample := inbox.Next(forge.EventPullRequest)
 	bot := harness.NewReplica(b, f)
 	bot.Start().AwaitCatchUp()
-	time.Sleep(30 * time.Second) // idleness is what is measured
-	idle := residentMB(b, bot.Pid())
 	f.Inject(forgetest.Fault{Times: forgetest.Always, Meanwhile: func() { <-b.Context().Done() }})
 
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: rate}}
@@ -61,7 +57,6 @@ func BenchmarkWebhooks(b *testing.B) {
 	slices.Sort(took)
 	b.ReportMetric(took[total/2].Seconds()*1000, "p50-ms")
 	b.ReportMetric(took[total*99/100].Seconds()*1000, "p99-ms")
-	b.ReportMetric(idle, "idle-MB")
 	b.ReportMetric(float64(len(sample.Body)), "body-bytes")
 }
 
@@ -83,14 +78,4 @@ func send(client *http.Client, url string, header http.Header, body []byte) erro
 		return fmt.Errorf("the bot answered %d %s", response.StatusCode, text)
 	}
 	return nil
-}
-
-func residentMB(b *testing.B, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		b.Skip("this benchmark needs /proc")
-	}
-	b.Logf("%s", regexp.MustCompile(`RssAnon.*\nRssFile.*`).Find(status))
-	kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	return kibibytes * 1024 / 1e6
 }

@@ -3,12 +3,12 @@ package bot_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
-	"github.com/tutti-ops/tutti/gitops"
-	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/report"
 	"github.com/tutti-ops/tutti/internal/gitopstest"
 	"github.com/tutti-ops/tutti/internal/harness"
@@ -19,23 +19,49 @@ func TestAJobGetsOnlyWhatItIsGranted(t *testing.T) {
 	if err := sandbox.Check(); err != nil {
 		t.Skip(err)
 	}
-	secrets := t.TempDir()
-	for name, text := range map[string]string{"ours": "granted-first-line\ngranted-second-line", "theirs": "not-granted"} {
-		if err := os.WriteFile(filepath.Join(secrets, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+	t.Run("root", func(t *testing.T) {
+		if os.Getuid() != 0 {
+			t.Skip("the tests do not run as root")
+		}
+		getsOnlyWhatItIsGranted(t, false)
+	})
+	// Such a bot may not mount, so Landlock is all that it has.
+	t.Run("ordinary user", func(t *testing.T) { getsOnlyWhatItIsGranted(t, os.Getuid() == 0) })
+}
+
+// restartAsNobody gives that user the bot's folder and more of the test's.
+func restartAsNobody(t *testing.T, bot *harness.Replica, folders ...string) {
+	const nobody = 65534
+	bot.Stop(syscall.SIGTERM)
+	for _, command := range [][]string{
+		{"chmod", "a+rx", filepath.Dir(t.TempDir()), filepath.Dir(harness.Program(t, "bot"))},
+		append([]string{"chown", "-R", fmt.Sprint(nobody), bot.Data}, folders...),
+	} {
+		if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", command, err, out)
 		}
 	}
+	bot.User = &syscall.Credential{Uid: nobody, Gid: nobody}
+	bot.Start()
+}
+
+func getsOnlyWhatItIsGranted(t *testing.T, asNobody bool) {
+	secrets := t.TempDir()
+	writeFiles(t, secrets, map[string]string{"ours": "granted-first-line\ngranted-second-line", "theirs": "not-granted", "hook": harness.WebhookSecret})
 	s := newScene(t)
-	bot := harness.NewBot(s, "--secrets", secrets, "--admin-token", harness.AdminToken)
+	bot := harness.NewBot(s, "--secrets", secrets, "--admin-token", harness.AdminToken, "--webhook-secret-file", secrets+"/hook")
+	if asNobody {
+		restartAsNobody(t, bot.Replica, secrets, filepath.Dir(traceFile(s.Trace)))
+	}
 	bot.Configure("runtime", "secrets", `rules:
   - {repositories: ["*/ops"], secrets: {OURS: {file: ours}}}
   - {repositories: ["*/other"], secrets: {THEIRS: {file: theirs}}}
 `)
 	look := fmt.Sprintf(`echo "key: $OURS"; (env; cat %[1]s/theirs /proc/%[2]d/environ /proc/%[2]d/cmdline; head -c 15 %[3]s/tutti.db; git log -1 --format=tformat:history) >> "$TRACE"`,
 		secrets, bot.Pid(), bot.Data)
-	_, merged := merge(s, bot, "look", gitopstest.Ensemble("look", gitopstest.Node{Name: "web", Before: look}))
+	number, _ := merge(s, bot, "look", gitopstest.Ensemble("look", gitopstest.Node{Name: "web", Before: look}))
 	bot.Settle()
-	s.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
+	s.ExpectComments(number, report.KindDeploy, 1, "Deployed")
 	seen := strings.Join(s.Trace.Lines(), "\n")
 	if !strings.Contains(seen, "OURS=granted-first-line") || !strings.Contains(seen, "history") {
 		t.Errorf("the operation lacked its secret or its repository's history:\n%s", seen)
@@ -56,4 +82,8 @@ func TestAJobGetsOnlyWhatItIsGranted(t *testing.T) {
 		bot.Settle()
 		s.ExpectComments(number, report.KindDeploy, 1, "outside what this job may reach")
 	}
+
+	bot.Configure("runtime", "mistake", "rules: [secrets: {HOOK: {file: hook}}]")
+	merge(s, bot, "app", app(1))
+	s.Forge.Eventually("the grant to be refused", func() bool { return strings.Contains(bot.Log(), "hook holds a setting of the bot") })
 }

@@ -3,11 +3,14 @@ package bot_test
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -64,7 +67,8 @@ func drain(t *testing.T, bot *harness.Replica) {
 func TestOneOfTwoReplicasIsKilled(t *testing.T) {
 	t.Parallel() // it mostly waits
 	f, trace := forgetest.New(t, forgetest.Options{Kind: forge.GitHub}), gitopstest.NewTrace(t)
-	args := []string{"--database", pgtest.Start(t), "--catch-up=24h", "--lease-ttl=15s", "--deploys=4"}
+	deploys := min(4, *repositories/2-1)
+	args := []string{"--database", pgtest.Start(t), "--catch-up=24h", "--lease-ttl=15s", fmt.Sprint("--deploys=", deploys)}
 	doomed, survivor := harness.NewReplica(t, f, args...), harness.NewReplica(t, f, args...)
 	doomed.Start().AwaitCatchUp()
 	survivor.Start().Grant(trace.Variable())
@@ -72,9 +76,14 @@ func TestOneOfTwoReplicasIsKilled(t *testing.T) {
 	var all []*shared
 	for i := range *repositories {
 		s := &shared{name: fmt.Sprint("ops", i)}
-		s.Scene = &harness.Scene{Repo: f.NewRepo(s.name, gitopstest.Project()), T: t, Forge: f}
+		s.Scene = &harness.Scene{Repo: f.NewRepo(s.name, gitopstest.Project()), T: t, Forge: f, Trace: trace}
 		s.inbox = s.Inbox(harness.WebhookSecret)
-		s.merging = s.Propose("app", gitopstest.Ensemble("app", gitopstest.Node{Name: s.name, Replicas: 1, Before: "sleep 0.3"}))
+		node := gitopstest.Node{Name: s.name, Replicas: 1, Before: "sleep 0.3"}
+		// More jobs wait for the kill than the survivor has room for, so it cuts one off.
+		if i <= deploys {
+			node.Before = pause
+		}
+		s.merging = s.Propose("app", gitopstest.Ensemble("app", node))
 		doomed.Deliver(s.pullEvent(s.merging))
 		all = append(all, s)
 	}
@@ -91,22 +100,38 @@ func TestOneOfTwoReplicasIsKilled(t *testing.T) {
 		burst = append(burst, slices.Repeat(group, 5)...)
 	}
 	start, half := time.Now(), len(burst)/2
-	for i, d := range burst[:half] {
-		[]*harness.Replica{doomed, survivor}[i%2].Deliver(d)
+	var senders errgroup.Group
+	senders.SetLimit(len(burst) / 40)
+	// Like a load balancer, it turns to the other replica if one does not answer.
+	deliver := func(deliveries []forgetest.Delivery) {
+		for i, d := range deliveries {
+			senders.Go(func() error {
+				if i%2 == 0 && send(http.DefaultClient, doomed.URL, d.Header, d.Body) == nil {
+					return nil
+				}
+				return send(http.DefaultClient, survivor.URL, d.Header, d.Body)
+			})
+		}
 	}
-	f.Eventually("the doomed replica to be in a job", func() bool { return strings.Contains(doomed.Log(), "a job started") || survivor.Queued() == 0 })
+	deliver(burst[:half])
+	f.Eventually("the doomed replica to be in a job", func() bool { return count(trace.Lines(), "waiting") > deploys })
 	doomed.Stop(os.Kill)
-	for _, d := range burst[half:] {
-		survivor.Deliver(d)
+	killed, waiting := time.Since(start), survivor.Queued()
+	resume(all[0].Scene)
+	deliver(burst[half:])
+	if err := senders.Wait(); err != nil {
+		t.Fatal(err)
 	}
+	sent := time.Since(start)
 	drain(t, survivor)
+	done := time.Since(start)
 
 	interrupted := 0
 	for _, s := range all {
 		s.ExpectComments(s.merging, report.KindPlan, 1)
 		s.ExpectComments(s.open, report.KindPlan, 1, "replicas: 7", s.PullRequest(s.open).Head[:7])
 		s.ExpectStatus(s.PullRequest(s.open).Head, gitops.StatusPlan, forge.Success)
-		ran := len(slices.DeleteFunc(trace.Lines(), func(line string) bool { return line != s.name+" 1" }))
+		ran := count(trace.Lines(), s.name+" 1")
 		comment, status := s.ExpectComments(s.merging, report.KindDeploy, 1), s.Status(s.commit, gitops.StatusDeploy)
 		if ran <= 1 && strings.Contains(comment, "interrupted") && status.State == forge.Failure {
 			interrupted++
@@ -114,6 +139,14 @@ func TestOneOfTwoReplicasIsKilled(t *testing.T) {
 			t.Errorf("%s ran %d times, and has %+v and:\n%s", s.name, ran, status, comment)
 		}
 	}
-	t.Logf("%d webhooks, %d merges, %d reported as interrupted, %d turns taken over, in %v",
-		len(burst), len(all), interrupted, strings.Count(survivor.Log(), "picking up work"), time.Since(start).Round(time.Second))
+	takenOver := strings.Count(survivor.Log(), "picking up work")
+	if interrupted == 0 || interrupted > min(deploys, takenOver) {
+		t.Errorf("%d merges were interrupted and %d turns taken over, from a replica that ran 1 to %d jobs", interrupted, takenOver, deploys)
+	}
+	t.Logf("%d webhooks in %.1f s; killed at %.1f s with %d tasks queued; %d turns taken over; %d of %d merges interrupted; done at %.0f s",
+		len(burst), sent.Seconds(), killed.Seconds(), waiting, takenOver, interrupted, len(all), done.Seconds())
+}
+
+func count(lines []string, text string) int {
+	return len(slices.DeleteFunc(lines, func(line string) bool { return line != text }))
 }

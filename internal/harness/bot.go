@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -34,6 +35,8 @@ type Replica struct {
 	Data string
 	// Args and Env can be changed between starts.
 	Args, Env []string
+	// User, if set, is who the next start runs as.
+	User *syscall.Credential
 
 	t     testing.TB
 	forge *forgetest.Forge
@@ -66,7 +69,7 @@ func (r *Replica) Start() *Replica {
 		listen = strings.TrimPrefix(r.URL, "http://")
 	}
 	r.cmd = exec.Command(Program(r.t, "bot"), append([]string{"--listen", listen, "--data", r.Data, "--log-level=debug"}, r.Args...)...)
-	r.cmd.Env = r.Env
+	r.cmd.Env, r.cmd.SysProcAttr = r.Env, &syscall.SysProcAttr{Credential: r.User}
 	stderr, err := r.cmd.StderrPipe()
 	if err == nil {
 		err = r.cmd.Start()

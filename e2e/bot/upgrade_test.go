@@ -1,0 +1,81 @@
+package bot_test
+
+import (
+	"database/sql"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite"
+
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/gitopstest"
+	"github.com/tutti-ops/tutti/internal/harness"
+	"github.com/tutti-ops/tutti/internal/pgtest"
+)
+
+// Each dump is of the database of a bot that had three configs, had deployed one
+// commit and held another, and was killed while it planned pull request 2.
+func TestStartsOnAStoredDatabase(t *testing.T) {
+	dumps, _ := filepath.Glob("testdata/schema-*.sql")
+	if len(dumps) == 0 {
+		t.Fatal("there are no stored databases")
+	}
+	for _, dump := range dumps {
+		t.Run(filepath.Base(dump), func(t *testing.T) {
+			t.Parallel() // on PostgreSQL it waits for the old replica to count as dead
+			s := newScene(t)
+			s.Propose("other", forgetest.Files{"README.md": "text\n"})
+			number := s.Propose("later", gitopstest.Ensemble("later", gitopstest.Node{Name: "db", Replicas: 1}))
+			bot := harness.NewReplica(t, s.Forge)
+			restore(t, bot, dump)
+			bot.Start().Settle()
+
+			s.ExpectComments(number, report.KindPlan, 1, "1 to add")
+			if !strings.Contains(bot.Log(), `"task":"pull 2"`) {
+				t.Error("the stored task was not done")
+			}
+			runs := runsOf(bot)
+			if len(runs) != 2 || runs[0].Outcome != report.Held || runs[1].Outcome != report.Deployed {
+				t.Fatalf("the runs are %+v", runs)
+			}
+			for path, want := range map[string]string{
+				"/runs/" + runs[0].ID: "replicas: 2", "/runs/" + runs[1].ID: "web | hello",
+				"/history": "forbid_deletions: true", "/configs/2": "rules: []",
+			} {
+				if status, text := bot.Call(http.MethodGet, path, ""); status != http.StatusOK || !strings.Contains(text, want) {
+					t.Errorf("GET %s: %d, without %q:\n%s", path, status, want, text)
+				}
+			}
+			if id := bot.Configure("schedule", "new", "rules: []"); id != "4" {
+				t.Errorf("the next config has the id %s", id)
+			}
+		})
+	}
+}
+
+func restore(t *testing.T, bot *harness.Replica, dump string) {
+	driver, address := "sqlite", filepath.Join(bot.Data, "tutti.db")
+	if strings.Contains(dump, "postgres") {
+		driver, address = "pgx", pgtest.Start(t)
+		bot.Args = append(bot.Args, "--database", address)
+	} else {
+		writeFiles(t, bot.Data, map[string]string{"tutti.db": ""})
+	}
+	script, err := os.ReadFile(dump)
+	if err != nil {
+		t.Fatal(err)
+	}
+	db, err := sql.Open(driver, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.ExecContext(t.Context(), string(script)); err != nil {
+		t.Fatal(err)
+	}
+}

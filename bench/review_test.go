@@ -31,7 +31,7 @@ func BenchmarkReview(b *testing.B) {
 			repo := f.NewRepo("ops", files)
 			inbox := repo.Inbox(harness.WebhookSecret)
 			bot := harness.NewReplica(b, f)
-			bot.Start().AwaitCatchUp()
+			awaitFirstLook(f, bot.Start())
 
 			resized := func(n int) forgetest.Files {
 				return forgetest.Files{specFile: sizeOfDB.ReplaceAllString(files[specFile], "${1}"+strconv.Itoa(n))}
@@ -60,6 +60,18 @@ func BenchmarkReview(b *testing.B) {
 			b.ReportMetric(medianMillis(ours), "own-ms")
 		})
 	}
+}
+
+// awaitFirstLook waits for as long as the bot keeps the forge busy: its first look
+// at each ensemble takes a few pushes, so at 200 of them it takes minutes.
+func awaitFirstLook(f *forgetest.Forge, bot *harness.Replica) {
+	for done := false; !done; {
+		f.Eventually("the bot to go on catching up", func() bool {
+			done = strings.Contains(bot.Log(), `"task":"catch up"`)
+			return done || len(f.Exchanges()) > 20
+		})
+	}
+	bot.Settle()
 }
 
 // deployedFiles returns what git would keep of a generated project, once deployed.

@@ -263,9 +263,7 @@ func TestSharedCache(t *testing.T) {
 
 	var listings atomic.Int32
 	l.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == http.MethodGet {
-			listings.Add(1)
-		}
+		listings.Add(1)
 		next.ServeHTTP(w, r)
 	})
 	client := NewClient(l.config)
@@ -275,6 +273,6 @@ func TestSharedCache(t *testing.T) {
 		}
 	}
 	if listings.Load() != 1 {
-		t.Errorf("20 ensembles with a warm cache connected %d times, want once", listings.Load())
+		t.Errorf("20 ensembles with a warm cache made %d requests, want one", listings.Load())
 	}
 }

@@ -57,7 +57,7 @@ func TestALiveHolderIsBusyAndCanBeCancelled(t *testing.T) {
 	if _, err := other.TryAcquire(t.Context(), web); !errors.As(err, &busy) || busy.Holder.Name != t.Name() {
 		t.Fatalf("got %v", err)
 	}
-	other.begin(db).run("a").end()
+	newRunner(t, s.Remote).begin(db).run("a").end()
 
 	j.run("a")
 	must(other.Cancel(t.Context(), web, "alice"))

@@ -18,14 +18,14 @@ import (
 // maxOutput bounds what is read from git: enough to list millions of paths.
 const maxOutput = 512 << 20
 
-// CommandError is a git command that exited with a status other than zero.
-type CommandError struct {
+// commandError is a git command that exited with a status other than zero.
+type commandError struct {
 	Command  string // such as "fetch"
 	ExitCode int
 	Stderr   string // free of credentials
 }
 
-func (e *CommandError) Error() string {
+func (e *commandError) Error() string {
 	if e.Stderr == "" {
 		return fmt.Sprintf("git %s: exit status %d", e.Command, e.ExitCode)
 	}
@@ -33,7 +33,7 @@ func (e *CommandError) Error() string {
 }
 
 // Is reports whether target is ErrDenied and the remote refused our credentials.
-func (e *CommandError) Is(target error) bool {
+func (e *commandError) Is(target error) bool {
 	return target == ErrDenied && denial.MatchString(e.Stderr) && !strings.Contains(e.Stderr, "rate limit")
 }
 
@@ -41,7 +41,7 @@ var denial = regexp.MustCompile(`(?i)error: 40[13]|authentication failed|could n
 
 // exitedWith reports whether err is git's exit with the given status.
 func exitedWith(err error, code int) bool {
-	var exit *CommandError
+	var exit *commandError
 	return errors.As(err, &exit) && exit.ExitCode == code
 }
 
@@ -93,7 +93,7 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	out := strings.TrimSuffix(result.Stdout.String(), "\n")
 	if result.ExitCode != 0 {
 		stderr := strings.TrimSpace(c.secrets.Mask(result.Stderr.Tail(8 << 10)))
-		return out, &CommandError{Command: args[0], ExitCode: result.ExitCode, Stderr: stderr}
+		return out, &commandError{Command: args[0], ExitCode: result.ExitCode, Stderr: stderr}
 	}
 	return out, nil
 }

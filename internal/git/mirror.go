@@ -3,13 +3,9 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -18,7 +14,8 @@ import (
 // Mirror is a bare repository of our own. Several processes may share one.
 type Mirror struct {
 	*Repo
-	turn chan struct{} // held with the lock on the folder
+	turn  chan struct{} // held with the lock on the folder
+	whole wholeCommits
 }
 
 // OpenMirror opens the mirror in dir, making it if need be.
@@ -95,112 +92,14 @@ func (m *Mirror) removeStaleLocks() (removed bool) {
 	return removed
 }
 
-// Fetch fetches refspecs such as "+refs/heads/main:refs/heads/main", or commit
-// ids, with all their history.
-func (m *Mirror) Fetch(ctx context.Context, from Remote, refspecs ...string) error {
-	return m.FetchShallow(ctx, from, 0, refspecs...)
-}
-
-// FetchShallow is Fetch with only depth commits of history; zero means all.
-func (m *Mirror) FetchShallow(ctx context.Context, from Remote, depth int, refspecs ...string) error {
-	return m.exclusively(ctx, func() error { return m.fetch(ctx, from, depth, refspecs) })
-}
-
-func (m *Mirror) fetch(ctx context.Context, from Remote, depth int, refspecs []string) error {
-	git, address, err := from.connect(ctx, m.git)
-	if err != nil {
-		return err
-	}
-	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow"}
-	if depth > 0 {
-		args = append(args, "--depth="+strconv.Itoa(depth))
-	} else if _, err := os.Stat(filepath.Join(m.common, "shallow")); err == nil {
-		args = append(args, "--unshallow")
-	}
-	_, err = git.run(ctx, slices.Concat(args, []string{"--", address}, refspecs)...)
-	if err != nil && (strings.Contains(err.Error(), "couldn't find remote ref") || strings.Contains(err.Error(), "not our ref")) {
-		return fmt.Errorf("%w: %w", ErrNotFound, err)
-	}
-	return err
-}
-
-// Sync makes the named refs of m what they are on the remote now, and returns
-// their ids. A name may end in "*". Refs that the remote lacks are left out.
-func (m *Mirror) Sync(ctx context.Context, from Remote, names ...string) (map[string]string, error) {
-	refspecs := make([]string, len(names))
-	for i, name := range names {
-		pattern := strings.TrimSuffix(name, "*") + "*" // unlike a name, a pattern may match nothing
-		refspecs[i] = "+" + pattern + ":" + pattern
-	}
-	var refs map[string]string
-	err := m.exclusively(ctx, func() (err error) {
-		if err = m.fetch(ctx, from, 0, refspecs); err == nil {
-			refs, err = m.Refs(ctx, "refs/")
-		}
-		return err
-	})
-	maps.DeleteFunc(refs, func(ref, _ string) bool {
-		return !slices.ContainsFunc(names, func(name string) bool {
-			prefix, isPattern := strings.CutSuffix(name, "*")
-			return ref == name || isPattern && strings.HasPrefix(ref, prefix)
-		})
-	})
-	return refs, err
-}
-
-// FetchCommit fetches a commit and its history, unless it is here already.
-func (m *Mirror) FetchCommit(ctx context.Context, from Remote, id string) error {
-	if _, err := parseID(id); err != nil {
-		return err
-	}
-	// A fetch that was killed can leave a commit without its trees.
-	if _, err := m.git.run(ctx, "rev-list", "--quiet", "--objects", id, "--not", "--all"); err == nil {
-		return nil
-	}
-	err := m.Fetch(ctx, from, id)
-	if err == nil || !strings.Contains(err.Error(), "unadvertised object") {
-		return err
-	}
-	// Old servers hand out only what they list.
-	if err := m.Fetch(ctx, from, "+refs/heads/*:refs/searched/heads/*", "+refs/tags/*:refs/searched/tags/*"); err != nil {
-		return err
-	}
-	_, err = m.Commit(id)
-	return err
-}
-
 // Tidy packs the mirror if it has grown untidy, and drops objects that no ref
 // has led to for a day.
 func (m *Mirror) Tidy(ctx context.Context) error {
 	git := m.git.with([2]string{"gc.auto", "2000"}, [2]string{"gc.autoDetach", "false"}, [2]string{"gc.cruftPacks", "true"})
 	return m.exclusively(ctx, func() error {
+		m.whole.forget()
+		defer m.objects.small.Clear()
 		_, err := git.run(ctx, "gc", "--auto", "--quiet", "--prune=1.day.ago")
 		return err
 	})
-}
-
-// ConflictError is a merge that git cannot make by itself.
-type ConflictError struct {
-	Paths []string
-}
-
-func (e *ConflictError) Error() string { return "merge conflict in " + strings.Join(e.Paths, ", ") }
-
-// Merge returns the tree that merging two commits gives, or a *ConflictError.
-// It changes no ref.
-func (m *Mirror) Merge(ctx context.Context, base, head string) (*Tree, error) {
-	for _, id := range []string{base, head} {
-		if _, err := m.Commit(id); err != nil {
-			return nil, err
-		}
-	}
-	out, err := m.git.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head)
-	parts := fields(out, 0)
-	switch {
-	case len(parts) > 0 && exitedWith(err, 1):
-		return nil, &ConflictError{Paths: parts[1:]}
-	case err != nil:
-		return nil, err
-	}
-	return m.Tree(strings.TrimSuffix(out, "\x00"))
 }

@@ -72,16 +72,6 @@ func TestHistoryIsDeepenedOnDemand(t *testing.T) {
 	}
 }
 
-func TestList(t *testing.T) {
-	s := gittest.Serve(t, nil)
-	gittest.Git(t, s.Bare, "tag", "--annotate", "--message=v1", "v1", "main")
-	tip := gittest.Git(t, s.Bare, "rev-parse", "main")
-	got := must(s.Remote.List(t.Context(), "HEAD", "refs/tags/*"))
-	if got.Head != mainRef || !maps.Equal(got.Refs, map[string]string{"HEAD": tip, "refs/tags/v1": tip}) {
-		t.Errorf("got %+v", got)
-	}
-}
-
 func TestOurCredentialsWinAndStayHidden(t *testing.T) {
 	s, m := gittest.Serve(t, nil), gittest.Mirror(t)
 	home := t.TempDir()
@@ -163,7 +153,7 @@ func TestSubmodules(t *testing.T) {
 	if got := must(os.ReadFile(filepath.Join(w.Root, "vendor/lib/types.yaml"))); string(got) != "pinned" {
 		t.Errorf("checked out %q", got)
 	}
-	if must(w.Head(t.Context())) != tip || must(w.Branch(t.Context())) != "fix/-x" ||
+	if must(w.Head(t.Context())) != tip || gittest.Git(t, w.Root, "branch", "--show-current") != "fix/-x" ||
 		must(w.Origin(t.Context())).URL != s.Remote.URL || len(must(w.Dirty(t.Context()))) != 0 {
 		t.Errorf("not a clean checkout:\n%s", gittest.Git(t, w.Root, "status"))
 	}

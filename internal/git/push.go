@@ -58,6 +58,9 @@ func (m *Mirror) Push(ctx context.Context, to Remote, u Update) error {
 	} else {
 		err = m.pushWithGit(ctx, to, u)
 	}
+	if err == nil && u.New != "" {
+		m.whole.add(u.New)
+	}
 	if err == nil || errors.Is(err, ErrStale) || errors.Is(err, ErrDenied) {
 		return err
 	}
@@ -104,7 +107,7 @@ func (m *Mirror) pushWithGit(ctx context.Context, to Remote, u Update) error {
 	}
 	out, err := git.run(ctx, "push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--no-recurse-submodules",
 		"--force-with-lease="+u.Ref+":"+u.Old, "--", address, u.New+":"+u.Ref)
-	var failed *CommandError
+	var failed *commandError
 	if !errors.As(err, &failed) {
 		return err
 	}

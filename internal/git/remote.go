@@ -159,46 +159,8 @@ var lastingTrouble = regexp.MustCompile(`(?i)not found|not appear to be a git re
 // IsTransient reports whether a fetch or a listing that failed with err is worth
 // repeating. If its credentials were refused, err is ErrDenied as well.
 func IsTransient(err error) bool {
-	var failed *CommandError
+	var failed *commandError
 	return errors.As(err, &failed) && !lastingTrouble.MatchString(failed.Stderr) || errors.Is(err, errCredentials)
-}
-
-// Listing is what a remote has.
-type Listing struct {
-	// Head is the full name of the default branch, if HEAD was listed.
-	Head string
-	// Refs maps full names, and "HEAD", to ids. An annotated tag has its commit's.
-	Refs map[string]string
-	// Annotated holds the full names of the annotated tags.
-	Annotated map[string]bool
-}
-
-// List asks the remote for its refs: all, or those that match patterns such as
-// "HEAD" and "refs/tags/*".
-func (r Remote) List(ctx context.Context, patterns ...string) (Listing, error) {
-	// With no repository, the configuration of the one around us stays out.
-	git, address, err := r.connect(ctx, command{gitDir: os.DevNull})
-	if err != nil {
-		return Listing{}, err
-	}
-	out, err := git.run(ctx, append([]string{"ls-remote", "--symref", "--", address}, patterns...)...)
-	if err != nil {
-		return Listing{}, err
-	}
-	listing := Listing{Refs: map[string]string{}, Annotated: map[string]bool{}}
-	for _, line := range fields(out, '\n') {
-		id, name, _ := strings.Cut(line, "\t")
-		if target, symbolic := strings.CutPrefix(id, "ref: "); !symbolic {
-			name, peeled := strings.CutSuffix(name, "^{}")
-			listing.Refs[name] = id
-			if peeled {
-				listing.Annotated[name] = true
-			}
-		} else if name == "HEAD" {
-			listing.Head = target
-		}
-	}
-	return listing, nil
 }
 
 // CloneTo makes a clone for the user in dir. Its origin has no credentials.

@@ -73,21 +73,6 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	return id, err
 }
 
-// Refs returns the ids of the refs whose full names start with a prefix.
-func (r *Repo) Refs(ctx context.Context, prefix string) (map[string]string, error) {
-	out, err := r.git.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
-	if err != nil {
-		return nil, err
-	}
-	refs := map[string]string{}
-	for _, line := range fields(out, '\n') {
-		if id, name, _ := strings.Cut(line, " "); strings.HasPrefix(name, prefix) {
-			refs[name] = id
-		}
-	}
-	return refs, nil
-}
-
 // Signature says who made a commit, and when.
 type Signature struct {
 	Name, Email string

@@ -35,13 +35,8 @@ func (w *Worktree) Head(ctx context.Context) (string, error) {
 	return id, err
 }
 
-// Branch returns the short name of the current branch, or "" if HEAD is detached.
-func (w *Worktree) Branch(ctx context.Context) (string, error) {
-	return w.git.run(ctx, "branch", "--show-current")
-}
-
-// Config returns a setting, or "" if it is not set.
-func (w *Worktree) Config(ctx context.Context, key string) (string, error) {
+// setting returns the value of a key, or "" if it is not set.
+func (w *Worktree) setting(ctx context.Context, key string) (string, error) {
 	value, err := w.git.run(ctx, "config", "--get", "--", key)
 	if exitedWith(err, 1) {
 		return "", nil
@@ -52,7 +47,7 @@ func (w *Worktree) Config(ctx context.Context, key string) (string, error) {
 // Origin returns the remote "origin", whose URL is empty if there is none. Show
 // it by its String method, as the URL may hold a token.
 func (w *Worktree) Origin(ctx context.Context) (Remote, error) {
-	address, err := w.Config(ctx, "remote.origin.url")
+	address, err := w.setting(ctx, "remote.origin.url")
 	return Remote{URL: address}, err
 }
 

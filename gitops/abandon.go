@@ -3,17 +3,20 @@ package gitops
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/hosted"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
 	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/rules"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 )
 
 // This file fails a status that no plan or job will end, so that nobody waits for
-// it for good. It needs the forge's API alone, and so works on a full disk.
+// it for good. Failing one needs the forge's API alone, and so works on a full disk.
 
 // notStarted begins the description of a deploy status that a later call may replace.
 const notStarted = "Not started: "
@@ -100,3 +103,40 @@ func (c *Core) failUnlocked(ctx context.Context, branch string, before ledger.En
 }
 
 var errUnlocked = errors.New("its job was unlocked; to go on: tutti apply")
+
+// landAbandoned lands what a dead runner left of an ensemble that has since
+// been moved, removed or ignored, and so gets no turn of its own.
+func (p *pass) landAbandoned(ctx context.Context, steps []rules.Step) error {
+	var errs []error
+	for file, entry := range p.view.Snapshot.Entries {
+		hasTurn := slices.ContainsFunc(steps, func(s rules.Step) bool { return s.Path == file })
+		if hasTurn || p.seen[file] != "" || entry.Parked != "" || entry.Holder == nil && !entry.Unlanded {
+			continue
+		}
+		p.seen[file] = "gone"
+		lease, err := p.acquire(ctx, file)
+		if err == nil {
+			saving, cancel := lasting(ctx)
+			err = lease.Release(saving, lease.Cursor())
+			cancel()
+		}
+		if err = errors.Join(err, p.failOrphaned(ctx, file)); err != nil {
+			errs = append(errs, fmt.Errorf("land the last job of %s: %w", file, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// failOrphaned ends the statuses that a dead runner has left pending, for an
+// ensemble that gets no turn in which to report its job.
+func (p *pass) failOrphaned(ctx context.Context, file string) error {
+	if err := p.refresh(ctx); err != nil || p.view.Snapshot.Entries[file].Holder != nil {
+		return err
+	}
+	for _, commit := range p.noteOf(file).Running.Commits {
+		if now, err := p.hosted.ReadStatus(ctx, commit, StatusDeploy); err != nil || now.State == forge.Pending {
+			p.failStatus(ctx, forge.Target{Commit: commit, Branch: p.branch}, StatusDeploy, "Interrupted: ", fmt.Errorf("the runner of %s died", file))
+		}
+	}
+	return nil
+}

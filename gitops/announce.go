@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/digest"
@@ -22,21 +23,23 @@ import (
 // announce tells the forge of each outcome that it has not been told of. The
 // ledger lists them until then, so whoever comes next finishes what we cannot.
 func (p *pass) announce(ctx context.Context) error {
-	if ctx.Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = lasting(ctx)
-		defer cancel()
+	var waiting error
+	if ctx.Err() == nil {
+		waiting = p.awaitOthers(ctx)
 	}
-	// Another runner's outcome is for that runner to tell, unless it has died.
-	err := p.hosted.Patiently(ctx, func() (bool, error) {
-		if !slices.ContainsFunc(p.unreported(), func(a notes.Account) bool { return p.made[a.ID].ID == "" }) {
-			return true, nil
-		}
-		return false, p.refresh(ctx)
-	})
+	stopping := ctx.Err() != nil
+	ctx, cancel := outlasting(ctx)
+	defer cancel()
 	accounts := p.unreported()
-	if err != nil || len(accounts) == 0 && len(p.view.Snapshot.Pending) == 0 {
-		return err
+	if stopping || waiting != nil {
+		accounts = slices.DeleteFunc(accounts, p.isForeign)
+	}
+	if len(accounts) == 0 && len(p.view.Snapshot.Pending) == 0 {
+		return waiting
+	}
+	if stopping {
+		// We may be killed at any moment, and a status is what people wait for.
+		_ = p.setStatuses(ctx, accounts, "") // tell tries again
 	}
 	var proposal error
 	if len(p.view.Snapshot.Pending) > 0 {
@@ -46,13 +49,39 @@ func (p *pass) announce(ctx context.Context) error {
 			accounts[i].Result.State.PullRequest = pr.Number
 		}
 	}
-	err = p.tell(ctx, accounts)
+	err := p.tell(ctx, accounts)
 	p.recordDeployments(ctx)
-	if err != nil {
-		return errors.Join(proposal, err)
+	if err == nil {
+		err = p.markReported(ctx, accounts)
 	}
-	return errors.Join(proposal, p.markReported(ctx, accounts))
+	return errors.Join(waiting, proposal, err)
 }
+
+// tellingTime is how long the forge is still told of outcomes after a cancellation.
+const tellingTime = 30 * time.Second
+
+// outlasting returns a context that ends tellingTime after ctx does.
+func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(tellingTime, cancel) })
+	return later, func() {
+		stop()
+		cancel()
+	}
+}
+
+// awaitOthers gives other runners time to tell of their own outcomes. What is
+// left then is that of a runner that has died.
+func (p *pass) awaitOthers(ctx context.Context) error {
+	return p.hosted.Patiently(ctx, func() (bool, error) {
+		if !slices.ContainsFunc(p.unreported(), p.isForeign) {
+			return true, nil
+		}
+		return false, p.refresh(ctx)
+	})
+}
+
+func (p *pass) isForeign(a notes.Account) bool { return p.made[a.ID].ID == "" }
 
 // unreported lists the accounts still to be told: ours, and those that others
 // have left in the ledger.
@@ -77,16 +106,14 @@ func (p *pass) unreported() []notes.Account {
 // tell writes the comments, and then the statuses, whatever became of those.
 func (p *pass) tell(ctx context.Context, accounts []notes.Account) error {
 	var numbers []int
-	var commits []string
 	var news []notes.Account
 	for _, a := range accounts {
-		commits = lists.AddNew(commits, a.Commits...)
 		if a.Result.Outcome != report.Unchanged || a.Result.State.Commit != "" || len(a.Result.Reasons) > 0 {
 			numbers, news = lists.AddNew(numbers, a.PullRequests...), append(news, a)
 		}
 	}
 	var errs []error
-	url, links := "", map[string]string{}
+	url := ""
 	if len(news) > 0 {
 		url = p.publish(ctx, 0, p.reportOf(news))
 	}
@@ -94,9 +121,19 @@ func (p *pass) tell(ctx context.Context, accounts []notes.Account) error {
 		theirs := slices.DeleteFunc(slices.Clone(news), func(a notes.Account) bool { return !slices.Contains(a.PullRequests, number) })
 		errs = append(errs, p.commentOnMerged(ctx, number, theirs, url))
 	}
-	for _, a := range news {
+	return errors.Join(append(errs, p.setStatuses(ctx, accounts, url))...)
+}
+
+// setStatuses ends the statuses of the accounts' commits. Each leads to its
+// job's log, or else to url.
+func (p *pass) setStatuses(ctx context.Context, accounts []notes.Account, url string) error {
+	var commits []string
+	var errs []error
+	links := map[string]string{}
+	for _, a := range accounts {
+		commits = lists.AddNew(commits, a.Commits...)
 		for _, commit := range a.Commits {
-			links[commit] = a.Result.URL
+			links[commit] = cmp.Or(a.Result.URL, links[commit])
 		}
 	}
 	p.pending = nil

@@ -75,9 +75,6 @@ func (co *checkout) confine(ctx context.Context) context.Context {
 // lockOutUnfurl takes Unfurl's own locks, which keep out someone who runs it by
 // hand. The caller holds the lease.
 func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e sealed.Entry) (unlock func(), err error) {
-	if len(co.ensemble.Python()) > 0 {
-		return func() {}, nil // the unfurl command takes them itself
-	}
 	warn := func(err error) { c.log.Warn("trouble with Unfurl's lock", "ensemble", e.Name, "error", err) }
 	manifest := co.ensemble.Manifest()
 	lock, err := unfurllock.Acquire(ctx, unfurllock.Config{
@@ -87,13 +84,20 @@ func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e sealed.Entry) 
 	if err != nil {
 		return nil, err
 	}
-	return func() {
+	unlock = func() {
 		releasing, cancel := lasting(ctx)
 		defer cancel()
 		if err := lock.Release(releasing); err != nil {
 			warn(err)
 		}
-	}, nil
+	}
+	if len(co.ensemble.Python()) > 0 {
+		if err := lock.HandOver(ctx); err != nil {
+			unlock()
+			return nil, err
+		}
+	}
+	return unlock, nil
 }
 
 func (c *Core) checkOutCommit(ctx context.Context, dir, commit string) error {

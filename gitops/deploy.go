@@ -158,7 +158,7 @@ func (p *pass) steps(ctx context.Context) ([]rules.Step, error) {
 
 // round gives each ensemble that is due its turn.
 func (p *pass) round(ctx context.Context, steps []rules.Step) (worked bool, err error) {
-	errs := []error{p.landAbandoned(ctx)}
+	errs := []error{p.landAbandoned(ctx, steps)}
 	for _, s := range steps {
 		now := p.fingerprint(ctx, s.Entry)
 		if ctx.Err() != nil || p.seen[s.Path] == now {
@@ -196,25 +196,6 @@ func (p *pass) editedByHand(e sealed.Entry, n notes.Note) bool {
 func (p *pass) noteOf(file string) notes.Note {
 	n, _ := notes.Read(p.view.Snapshot.Entries[file].Cursor) // refresh has checked it
 	return n
-}
-
-// landAbandoned lands what a dead runner left of an ensemble that has since
-// been moved or removed, and so gets no turn of its own.
-func (p *pass) landAbandoned(ctx context.Context) error {
-	for file, entry := range p.view.Snapshot.Entries {
-		if _, exists := p.layout.Find(file); exists || p.seen[file] != "" || entry.Parked != "" || entry.Holder == nil && !entry.Unlanded {
-			continue
-		}
-		p.seen[file] = "gone"
-		lease, err := p.acquire(ctx, file)
-		if err == nil {
-			err = errors.Join(lease.Release(context.WithoutCancel(ctx), lease.Cursor()), p.refresh(ctx))
-		}
-		if err != nil {
-			return fmt.Errorf("land the last job of %s: %w", file, err)
-		}
-	}
-	return nil
 }
 
 func (p *pass) acquire(ctx context.Context, file string) (*ledger.Lease, error) {

@@ -76,7 +76,7 @@ func (p *pass) reportUnleased(ctx context.Context, e sealed.Entry, err error) er
 	if conflict, ok := errors.AsType[*ledger.ConflictError](err); ok {
 		failure.Reasons, err = []string{parkedAdvice(conflict)}, nil
 	}
-	return errors.Join(err, p.announceUnrecorded(ctx, failure, "1 failed before it could start"))
+	return errors.Join(err, p.announceUnrecorded(ctx, failure, "1 failed before it could start"), p.failOrphaned(ctx, e.Path))
 }
 
 func parkedAdvice(conflict *ledger.ConflictError) string {
@@ -192,6 +192,9 @@ func (d *deployment) noteRecovery() {
 	}
 	d.note.Open, d.run.Result.State = true, landed
 	d.run.Result.Reasons = []string{fmt.Sprintf("The runner of job %s died, or could not save it. What had finished is recorded now.", recovered.Job)}
+	if n := len(recovered.Interrupted); n > 0 && d.asked {
+		d.run.Result.Reasons = append(d.run.Result.Reasons, fmt.Sprintf("%d of its tasks were interrupted, and may have taken effect. They may run again, as asked.", n))
+	}
 }
 
 // decide plans, asks the gate, and runs the job if it may.

@@ -36,6 +36,10 @@ func (d *deployment) execute(ctx context.Context) error {
 	if d.facts.Doubts = append(d.facts.Doubts, unseen...); len(unseen) > 0 && !d.passes() {
 		return nil
 	}
+	if cut := co.ensemble.CutOff(); len(cut) > 0 && !d.asked {
+		d.checkInterrupted(cut)
+		return nil
+	}
 	unlock, err := d.lockOutUnfurl(ctx, co, d.Entry)
 	if err != nil {
 		return err
@@ -43,13 +47,12 @@ func (d *deployment) execute(ctx context.Context) error {
 	defer unlock()
 	concerned := d.account()
 	d.note.Accepted, d.note.Running = d.version(), notes.Account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
-	if err := d.lease.Save(ctx, d.cursor(nil)); err != nil {
-		return fmt.Errorf("note the job in the lease: %w", err)
-	}
+	// A status is pending only once the lease tells our successor which to end.
+	journal := d.lease.Journal(ledger.Job{From: snapshot, Cursor: d.cursor(nil), Named: func() { d.markPending(d.lease.Context()) }})
 	cfg := engine.RunConfig{
 		Options: d.options(d.settings.Prune || d.facts.Prune), SaveIdle: true,
 		Parallel: d.settings.Parallel, TaskTimeout: d.settings.TaskTimeout,
-		Journal: d.lease.Journal(snapshot), Masker: d.secrets, RequireVault: true,
+		Journal: journal, Masker: d.secrets, RequireVault: true,
 	}
 	if len(unseen) == 0 && !d.survey.Python {
 		cfg.Allow = d.allowed()
@@ -91,25 +94,27 @@ func (d *deployment) allowed() func(plan.TaskID) bool {
 	return func(id plan.TaskID) bool { return planned[id] }
 }
 
-// start tells the forge and the observer that the job begins, and returns its log.
+// start tells the observer that the job begins, and returns its log.
 func (d *deployment) start(ctx context.Context) io.Writer {
 	var log io.Writer
 	if d.cfg.Observer != nil {
 		log, d.run.Result.URL = d.cfg.Observer.Started(ctx, d.run)
 	}
-	if len(d.run.Plan.Tasks) > 0 {
-		status := forge.Status{Context: StatusDeploy, State: forge.Pending, Description: "Deploying", URL: cmp.Or(d.run.Result.URL, d.cfg.URL)}
-		for _, commit := range d.account().Commits {
-			if slices.Contains(d.pending, commit) {
-				continue
-			}
-			d.pending = append(d.pending, commit)
-			if err := d.repo.SetStatus(ctx, forge.Target{Commit: commit, Branch: d.branch}, status); err != nil {
-				d.log.Warn("cannot set the status", "commit", commit, "error", err)
-			}
+	return cmp.Or(log, io.Discard)
+}
+
+// markPending tells the forge that the job's commits are being deployed.
+func (d *deployment) markPending(ctx context.Context) {
+	status := forge.Status{Context: StatusDeploy, State: forge.Pending, Description: "Deploying", URL: cmp.Or(d.run.Result.URL, d.cfg.URL)}
+	for _, commit := range d.note.Running.Commits {
+		if slices.Contains(d.pending, commit) {
+			continue
+		}
+		d.pending = append(d.pending, commit)
+		if err := d.repo.SetStatus(ctx, forge.Target{Commit: commit, Branch: d.branch}, status); err != nil {
+			d.log.Warn("cannot set the status", "commit", commit, "error", err)
 		}
 	}
-	return cmp.Or(log, io.Discard)
 }
 
 func (d *deployment) jobContext() (context.Context, context.CancelFunc) {

@@ -1,38 +1,95 @@
 package ledger_test
 
 import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
-	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/state"
 )
 
-// BenchmarkCheckpoints runs a job of 1,000 shell commands, one at a time, and
-// reports the share of its time that is spent in the journal.
+// BenchmarkCheckpoints has the engine deploy 1,000 nodes that each run echo,
+// one at a time and under a real lease. It reports the share of the job's
+// recorded duration that is spent in the journal, how many tasks waited for a
+// push, and how many pushes there were.
 func BenchmarkCheckpoints(b *testing.B) {
+	const nodes = 1000
 	for _, kind := range []forge.Kind{forge.GitHub, forge.Gitea} {
-		for name, script := range map[string]string{"instant": "true", "10ms": "sleep 0.01"} {
-			b.Run(string(kind)+"/"+name, func(b *testing.B) {
-				r := runnerOn(b, forgetest.New(b, forgetest.Options{Kind: kind}).NewRepo("ops", forgetest.Files{web: spec}))
-				var working, total time.Duration
-				for b.Loop() {
-					j, all := r.begin(web), tasks(1000)
-					began := time.Now()
-					for i, next := range all {
-						j.start(next.ID, all[i+1:]...)
-						started := time.Now()
-						must(proc.Run(b.Context(), proc.Command{Args: []string{"sh", "-c", script}}))
-						working += time.Since(started)
-						j.finish(next.ID)
-					}
-					total += time.Since(began)
-					j.end()
+		b.Run(string(kind), func(b *testing.B) {
+			f := forgetest.New(b, forgetest.Options{Kind: kind})
+			var timed timedJournal
+			var total time.Duration
+			var jobs, pushes int
+			for b.Loop() {
+				jobs++
+				r := runnerOn(b, f.NewRepo(fmt.Sprint("ops-", jobs), forgetest.Files{web: echoes(nodes)}))
+				lease := must(r.Acquire(b.Context(), web))
+				from, dir := must(r.Read(b.Context())), b.TempDir()
+				must(from.Checkout(b.Context(), dir))
+				workspace := must(engine.Open(engine.Config{Dir: dir, Environ: []string{"PATH=" + os.Getenv("PATH")}}))
+				ensemble := must(workspace.Load(b.Context(), web, project.Options{}))
+
+				timed.Journal = lease.Journal(ledger.Job{From: from, Cursor: ledger.Cursor{Planned: from.Tip}})
+				counted := f.Inject(forgetest.Fault{Push: "refs/tutti/", Times: forgetest.Always, Meanwhile: func() {}})
+				result := must(ensemble.Run(lease.Context(), engine.RunConfig{Journal: &timed}))
+				total, pushes = total+result.Duration, pushes+counted.Hits()
+				counted.Clear()
+				if result.Counts.OK != nodes {
+					b.Fatalf("the job had %s", result.Counts)
 				}
-				b.ReportMetric(100*(1-working.Seconds()/total.Seconds()), "%waiting")
-				b.ReportMetric(total.Seconds()/float64(b.N), "s/job")
-			})
-		}
+				must(lease.CommitBack(b.Context(), ledger.Result{From: from, Files: result.Files}))
+				check(b, lease.Release(b.Context(), ledger.Cursor{}))
+				workspace.Close()
+			}
+			b.ReportMetric(100*timed.spent.Seconds()/total.Seconds(), "%waiting")
+			b.ReportMetric(total.Seconds()/float64(jobs), "s/job")
+			b.ReportMetric(float64(timed.waits)/float64(jobs), "waits/job")
+			b.ReportMetric(float64(pushes)/float64(jobs), "pushes/job")
+		})
 	}
+}
+
+func echoes(nodes int) string {
+	var text strings.Builder
+	text.WriteString("apiVersion: unfurl/v1.0.0\nkind: Ensemble\nspec:\n  service_template:\n    topology_template:\n      node_templates:\n")
+	for n := range nodes {
+		fmt.Fprintf(&text, "        n%d:\n          type: tosca.nodes.Root\n          interfaces: {Standard: {operations: {configure: echo %[1]d}}}\n", n)
+	}
+	return text.String()
+}
+
+// timedJournal adds up the time that a serial job spends in its journal.
+type timedJournal struct {
+	*ledger.Journal
+	spent time.Duration
+	// waits counts the tasks that were not yet named when they asked to start.
+	waits int
+}
+
+func (j *timedJournal) charge(began time.Time) { j.spent += time.Since(began) }
+
+func (j *timedJournal) Begin(ctx context.Context, header *state.Journal) error {
+	defer j.charge(time.Now())
+	return j.Journal.Begin(ctx, header)
+}
+
+func (j *timedJournal) Start(ctx context.Context, task state.Start, upcoming []state.Start) error {
+	if !j.IsNamed(task) {
+		j.waits++
+	}
+	defer j.charge(time.Now())
+	return j.Journal.Start(ctx, task, upcoming)
+}
+
+func (j *timedJournal) Finish(step state.Step) error {
+	defer j.charge(time.Now())
+	return j.Journal.Finish(step)
 }

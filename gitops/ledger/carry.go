@@ -46,7 +46,7 @@ func (l *Ledger) follow(c change, before, onto *git.Tree) (change, error) {
 	for _, file := range c.files {
 		paths = append(paths, file.Path)
 	}
-	old, err := ReadFiles(c.base, paths)
+	old, err := readFiles(c.base, paths)
 	if err != nil {
 		return c, err
 	}

@@ -93,7 +93,7 @@ func (d disk) forgetHolder(holder string) {
 }
 
 // createJournal returns nil if there is no folder for it.
-func (d disk) createJournal(holder string, header *state.Journal) (*state.JournalFile, error) {
+func (d disk) createJournal(holder string, header *state.Journal) (*localJournal, error) {
 	name := d.path(holder, ".journal")
 	if name == "" {
 		return nil, nil
@@ -101,7 +101,11 @@ func (d disk) createJournal(holder string, header *state.Journal) (*state.Journa
 	if err := os.Remove(name); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	return state.CreateJournal(name, header)
+	file, err := state.CreateJournal(name, header)
+	if err != nil {
+		return nil, err
+	}
+	return newLocalJournal(file), nil
 }
 
 // finalJournal returns the journal of a holder that will add no more to it, or nil.

@@ -146,7 +146,7 @@ func (e *Lease) noteRenewal(began time.Time, cursor Cursor) {
 	if e.expiry != nil {
 		e.expiry.Stop()
 	}
-	e.renewed, e.cursor = began, cursor
+	e.renewed, e.latency, e.cursor = began, time.Since(began), cursor
 	e.expiry = time.AfterFunc(e.term()-time.Since(began), func() { e.cancel(ErrExpired) })
 	close(e.pushed)
 	e.pushed = make(chan struct{})

@@ -9,9 +9,9 @@ import (
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
-// ReadFiles returns the files at the paths as they are now; one that is missing
+// readFiles returns the files at the paths as they are now; one that is missing
 // is a removal.
-func ReadFiles(from fs.FS, paths []string) ([]state.File, error) {
+func readFiles(from fs.FS, paths []string) ([]state.File, error) {
 	files := make([]state.File, len(paths))
 	for i, path := range paths {
 		data, err := fs.ReadFile(from, path)
@@ -29,7 +29,7 @@ func changedFiles(from, to *git.Tree) ([]state.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ReadFiles(to, paths)
+	return readFiles(to, paths)
 }
 
 // write returns tree with the files laid over it.

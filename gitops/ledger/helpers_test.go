@@ -90,7 +90,7 @@ func (r runner) begin(ensemble string) *job {
 	j.from = must(r.Read(r.t.Context()))
 	last := recorded(j.from.Tree, ensemble).LastJobID()
 	j.record = &state.Journal{Job: &state.Job{ID: state.NextJobID(time.Now(), last), PreviousID: last, StartTime: time.Now(), Workflow: "deploy", Status: state.OK}}
-	j.journal = j.Journal(j.from)
+	j.journal = j.Journal(ledger.Job{From: j.from})
 	check(r.t, j.journal.Begin(r.t.Context(), j.record))
 	return j
 }

@@ -15,12 +15,23 @@ import (
 	"github.com/tutti-ops/tutti/state"
 )
 
+// Job is what the ledger must know of a job before it runs.
+type Job struct {
+	// From is the snapshot that it runs on.
+	From *Snapshot
+	// Cursor is saved with the first checkpoint, for whoever recovers the job.
+	Cursor Cursor
+	// Named, if not nil, is called after that checkpoint and before any task.
+	Named func()
+}
+
 // Journal makes a job's progress durable in its lease. It implements
 // job.Journal, for one job.
 type Journal struct {
 	lease *Lease
-	from  *Snapshot
-	local *state.JournalFile // nil without a folder for it
+	job   Job
+	local *localJournal // nil without a folder for it
+	first sync.Once
 
 	mu    sync.Mutex
 	ended bool
@@ -37,9 +48,9 @@ type Journal struct {
 	named map[string]bool
 }
 
-// Journal returns the journal for a job that runs on the snapshot from.
-func (e *Lease) Journal(from *Snapshot) *Journal {
-	return &Journal{lease: e, from: from, running: map[string]state.Start{}, asked: map[string]bool{}}
+// Journal returns the journal for a job.
+func (e *Lease) Journal(job Job) *Journal {
+	return &Journal{lease: e, job: job, running: map[string]state.Start{}, asked: map[string]bool{}}
 }
 
 // openJournal returns the journal of the job under way, or nil.
@@ -57,7 +68,7 @@ func (j *Journal) Begin(ctx context.Context, header *state.Journal) error {
 	} else if current.has(jobFolder) || e.openJournal() != nil {
 		return fmt.Errorf("an earlier job of %s has not been committed back", e.ensemble)
 	}
-	originEdit, err := e.originFile(j.from)
+	originEdit, err := e.originFile(j.job.From)
 	if err != nil {
 		return err
 	}
@@ -66,22 +77,34 @@ func (j *Journal) Begin(ctx context.Context, header *state.Journal) error {
 		return err
 	}
 	j.header = []git.Edit{originEdit, headerEdit}
+	err = e.revise(ctx, func(s *stored) []git.Edit {
+		s.Cursor = j.job.Cursor
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	if j.local, err = e.ledger.disk.createJournal(e.holder.ID, header); err != nil {
 		return err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.journal = j
+	e.journal, j.pace.latency = j, e.latency
 	return nil
 }
 
 // Start returns once task is named in a checkpoint on the remote, under a lease
 // that is still good. upcoming are the tasks likely to follow, in order; the
-// first few are named ahead, so that they need not wait.
+// first few are named ahead, so that they need not wait. The caller must not
+// change that slice afterwards.
 func (j *Journal) Start(ctx context.Context, task state.Start, upcoming []state.Start) error {
 	err := j.ask(task, upcoming)
 	if err == nil {
 		err = j.await(ctx, task)
+	}
+	if err == nil && j.job.Named != nil {
+		j.first.Do(j.tellNamed)
+		err = j.await(ctx, task) // the lease may have grown old meanwhile
 	}
 	if err != nil {
 		j.mu.Lock()
@@ -91,19 +114,24 @@ func (j *Journal) Start(ctx context.Context, task state.Start, upcoming []state.
 	return err
 }
 
+func (j *Journal) tellNamed() {
+	began := time.Now()
+	j.job.Named()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pace.leaveOut(time.Since(began))
+}
+
 func (j *Journal) ask(task state.Start, upcoming []state.Start) error {
 	j.mu.Lock()
 	j.running[task.ID], j.asked[task.ID] = task, true
-	j.upcoming = append(j.upcoming[:0], upcoming[:min(len(upcoming), maxAhead)]...)
+	j.upcoming = upcoming
 	j.pace.started(time.Now(), len(j.asked)+len(upcoming), !j.named[task.ID])
 	j.mu.Unlock()
 	if j.isUrgent() {
 		j.lease.requestCheckpoint()
 	}
-	if j.local == nil {
-		return nil
-	}
-	return j.local.StartUnsynced(task)
+	return j.local.start(task)
 }
 
 func (j *Journal) await(ctx context.Context, task state.Start) error {
@@ -131,19 +159,19 @@ func (j *Journal) await(ctx context.Context, task state.Start) error {
 	}
 }
 
-// Finish records a step on disk at once, and on the remote in the background.
-// Its secrets must be encrypted already.
+// Finish records a step in the background, on disk and on the remote. Its
+// secrets must be encrypted already.
 func (j *Journal) Finish(step state.Step) error {
+	j.local.finish(step)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.steps = append(j.steps, step)
 	j.asked[step.ID] = true
 	delete(j.running, step.ID)
-	j.lease.requestCheckpoint()
-	if j.local == nil {
-		return nil
+	if len(j.steps) == 1 { // later ones go with it, or are seen when it is confirmed
+		j.lease.requestCheckpoint()
 	}
-	return j.local.Finish(step)
+	return nil
 }
 
 // ahead returns the tasks to name before they ask.
@@ -191,15 +219,13 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 	edits, steps, batch := slices.Clone(j.header), j.steps, j.batches
 	j.mu.Unlock()
 
-	if j.local != nil && len(steps) > 0 {
-		_ = j.local.Sync() // the remote's copy is the one that must succeed
-	}
 	startedEdit, err := jsonFile(startedFile, started)
 	if err != nil {
 		return none, err
 	}
 	edits = append(edits, startedEdit)
 	if len(steps) > 0 {
+		j.local.sync()
 		batch++
 		stepsEdit, err := jsonFile(fmt.Sprintf("%s/%06d.json", stepsFolder, batch), steps)
 		if err != nil {
@@ -212,6 +238,9 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 		defer j.mu.Unlock()
 		j.header, j.steps, j.batches, j.named = nil, j.steps[len(steps):], batch, names
 		j.pace.pushed(began, time.Now())
+		if len(j.steps) > 0 {
+			j.lease.requestCheckpoint()
+		}
 	}}, nil
 }
 
@@ -258,10 +287,4 @@ func (j *Journal) withdraw() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.upcoming, j.ended = nil, true
-}
-
-func (j *Journal) closeLocal() {
-	if j.local != nil {
-		_ = j.local.Close() // the remote has its own copy
-	}
 }

@@ -41,7 +41,7 @@ func (e *Lease) renew() {
 // gather lets finished tasks collect until the gap after the last checkpoint is
 // over, unless tasks need naming.
 func (e *Lease) gather(last time.Time) {
-	gap := time.After(min(checkpointGap, e.ledger.pollInterval()) - time.Since(last))
+	gap := time.After(e.checkpointGap() - time.Since(last))
 	for !e.openJournal().isUrgent() {
 		select {
 		case <-e.wake:
@@ -51,6 +51,16 @@ func (e *Lease) gather(last time.Time) {
 			return
 		}
 	}
+}
+
+// checkpointGap spaces the checkpoints that no task is waiting for. They take a
+// third of the time at most, so that they seldom hold up one that is urgent, and
+// leave a forge whose pushes are costly some rest.
+func (e *Lease) checkpointGap() time.Duration {
+	const least = 250 * time.Millisecond
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return min(max(least, 2*e.latency), e.ledger.pollInterval())
 }
 
 // requestCheckpoint has the lease pushed soon.
@@ -66,7 +76,7 @@ func (e *Lease) watchRequests() {
 	config, ref := e.ledger.config, cancelRef(e.ref)
 	seen := ""
 	for sleep(e.ctx, e.ledger.pollInterval()) == nil {
-		listing, err := config.Remote.List(e.background, ref)
+		listing, err := config.Remote.Poll(e.background)
 		commit := listing.Refs[ref]
 		if err != nil || commit == seen {
 			continue

@@ -100,7 +100,7 @@ func (e *Lease) CommitBack(ctx context.Context, r Result) (Landing, error) {
 func (e *Lease) closeJournal() {
 	if j := e.openJournal(); j != nil {
 		j.withdraw()
-		j.closeLocal()
+		j.local.close()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

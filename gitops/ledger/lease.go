@@ -53,6 +53,7 @@ type Lease struct {
 	cursor  Cursor
 	journal *Journal
 	renewed time.Time     // when the last push that succeeded began
+	latency time.Duration // how long that took
 	pushed  chan struct{} // closed and replaced after each such push
 	expiry  *time.Timer
 	lost    bool
@@ -79,14 +80,6 @@ func (e *Lease) Cursor() Cursor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.cursor
-}
-
-// Save moves the cursor, and keeps the lease.
-func (e *Lease) Save(ctx context.Context, cursor Cursor) error {
-	return e.save(ctx, func(s *stored) []git.Edit {
-		s.Cursor = cursor
-		return nil
-	})
 }
 
 // Release moves the cursor and frees the lease. A job that was begun but not
@@ -123,7 +116,7 @@ func (e *Lease) close() {
 	e.cancel(nil)
 	e.keepers.Wait()
 	if j := e.openJournal(); j != nil {
-		j.closeLocal()
+		j.local.close()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

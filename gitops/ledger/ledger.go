@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// DefaultTTL is how long a lease lasts unless it is renewed.
-	DefaultTTL = time.Minute
+	// defaultTTL is how long a lease lasts unless it is renewed.
+	defaultTTL = time.Minute
 	// StateBranch takes the default branch's state where that is protected.
 	StateBranch = "tutti/state"
 
@@ -42,7 +42,7 @@ type Config struct {
 	Namespace string
 	// Holder tells people who has a lease: a CI run's address, say.
 	Holder string
-	// TTL is how long our leases last unless renewed; zero means DefaultTTL.
+	// TTL is how long our leases last unless renewed; zero means a minute.
 	TTL time.Duration
 	// Dir keeps journals on disk, from which a runner on the same machine
 	// recovers at once and exactly. Empty means TempDir.
@@ -63,7 +63,7 @@ type Ledger struct {
 // New returns a ledger. It makes no request.
 func New(c Config) *Ledger {
 	if c.TTL <= 0 {
-		c.TTL = DefaultTTL
+		c.TTL = defaultTTL
 	}
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return &Ledger{config: c, disk: disk(cmp.Or(c.Dir, TempDir()))}

@@ -9,11 +9,12 @@ const (
 	// smallJob is the most tasks for which none is named ahead. Each then waits
 	// for a push, and a crash reports no task that had not started.
 	smallJob = 20
-	// firstShare is the part of a larger job that is named before its speed is known.
-	firstShare = 5
-	maxAhead   = 2000
-	// checkpointGap spaces the checkpoints that no task is waiting for.
-	checkpointGap = 250 * time.Millisecond
+	// Until a larger job's speed is known, as many tasks are named as could start
+	// during firstPushes if each took quickestTask, up to one in firstShare.
+	firstPushes  = 3
+	quickestTask = time.Millisecond
+	firstShare   = 3
+	maxAhead     = 2000
 )
 
 // pace estimates how many tasks will start within the horizon. Its clock stands
@@ -24,7 +25,7 @@ type pace struct {
 	origin  time.Time
 	paused  time.Time       // zero while the job runs
 	starts  []time.Duration // by our clock, within the horizon
-	latency time.Duration   // of the last checkpoint
+	latency time.Duration   // of the last push
 }
 
 func (p *pace) elapsed(now time.Time) time.Duration {
@@ -51,6 +52,9 @@ func (p *pace) pushed(began, now time.Time) {
 	}
 }
 
+// leaveOut keeps time in which no task could run from lowering the estimate.
+func (p *pace) leaveOut(idle time.Duration) { p.origin = p.origin.Add(idle) }
+
 func (p *pace) horizon() time.Duration { return min(max(minHorizon, 5*p.latency), 4*minHorizon) }
 
 func (p *pace) lookahead(now time.Time) int {
@@ -61,6 +65,7 @@ func (p *pace) lookahead(now time.Time) int {
 	if p.tasks <= smallJob {
 		return 0
 	}
-	observed := min(max(elapsed, horizon/time.Duration(p.tasks/firstShare)), horizon)
+	first := min(max(int(firstPushes*p.latency/quickestTask), 1), p.tasks/firstShare)
+	observed := min(max(elapsed, horizon/time.Duration(first)), horizon)
 	return min(len(p.starts)*int(horizon)/int(observed), maxAhead)
 }

@@ -12,7 +12,8 @@ func TestLookaheadFollowsTheJobsSpeed(t *testing.T) {
 		want           int
 	}{
 		"a small job":          {smallJob, 5, time.Millisecond, 0, 0},
-		"at the start":         {1000, 1, 0, 0, 200},
+		"at the start":         {1000, 1, 0, 0, 300},
+		"at a shorter one's":   {90, 1, 0, 0, 30},
 		"quick tasks":          {1000, 500, 10 * time.Millisecond, 0, 300},
 		"slow tasks":           {1000, 5, time.Minute, 0, 1},
 		"quick, then one slow": {1000, 500, 10 * time.Millisecond, minHorizon, 0},

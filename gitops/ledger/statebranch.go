@@ -135,7 +135,7 @@ func (l *Ledger) proposals(fork, head string, written map[string]bool) ([]propos
 			isState := written[name] || isKept(within(name, ensemble))
 			return !isState || slices.Contains(ensembles, name) || !belongsTo(ensemble, name, ensembles)
 		})
-		files, err := ReadFiles(tree, paths)
+		files, err := readFiles(tree, paths)
 		if err != nil {
 			return nil, err
 		}

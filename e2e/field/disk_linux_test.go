@@ -2,22 +2,28 @@ package field
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
-	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
 )
 
-// E7. A few are enough to tell one clone from one for each.
+// E7. Without -matrix, a few are enough to tell one clone from one for each.
 func TestOpenPullRequestsShareOneClone(t *testing.T) {
-	const open, weight = 8, 256 << 10
+	const weight, perPullRequest = 256 << 10, 4 << 10
+	open := 8
+	if *matrix {
+		open = 200
+	}
 	s := newStage(t, setting{Options: gitHub, bot: true, start: ballast(weight)})
 	for i := range open {
 		s.bot.Deliver(s.bot.PullRequestEvent(s.Propose(fmt.Sprint("left-", i), ensemble("app", web(i)))))
@@ -34,8 +40,19 @@ func TestOpenPullRequestsShareOneClone(t *testing.T) {
 		}
 		return nil
 	}))
-	if size < weight || size > 3*weight {
+	if size < weight || size > int64(2*weight+open*perPullRequest) {
 		t.Errorf("the bot keeps %d bytes of a repository of %d", size, weight)
+	}
+}
+
+// E7. The action keeps nothing between its runs.
+func TestTheActionLeavesNoClone(t *testing.T) {
+	onlyInMatrix(t)
+	s, temp := newStage(t, setting{Options: gitHub}), t.TempDir()
+	s.setenv("RUNNER_TEMP=" + temp)
+	s.ship("app", ensemble("app", web(1)), "web 1")
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v, %v", left, err)
 	}
 }
 
@@ -46,36 +63,88 @@ func ballast(size int) files {
 	return files{"ballast": string(data)}
 }
 
-// room is the size at which the disk seems full. It leaves the bot's queue enough.
+// room is what a full disk has left. It is enough for the bot's queue.
 const room = 2 << 20
 
-// E7. A limit on the size of files stands in for the full disk, which would
-// take privileges to make; for the action, a folder that cannot be written in.
+// smallDisk moves the front end's folders to a file system of 32 MB, and returns
+// that. It is mounted for the calling goroutine and the programs that it starts
+// alone. Where that is not allowed, it returns "".
+func (s *stage) smallDisk() string {
+	dir := s.T.TempDir()
+	runtime.LockOSThread()
+	// A thread that ended would take with it the servers that it once started.
+	s.T.Cleanup(runtime.UnlockOSThread)
+	if unix.Unshare(unix.CLONE_NEWNS) != nil || unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") != nil ||
+		unix.Mount("tmpfs", dir, "tmpfs", 0, "size=32m,mode=700") != nil {
+		return ""
+	}
+	s.T.Cleanup(func() { s.must(unix.Unmount(dir, unix.MNT_DETACH)) })
+	if s.bot != nil {
+		s.bot.Data = filepath.Join(dir, "data")
+	}
+	s.setenv("TMPDIR=" + dir)
+	if s.bot != nil {
+		s.bot.Grant(s.Trace.Variable())
+	} else {
+		s.setenv("RUNNER_TEMP=" + dir)
+	}
+	return dir
+}
+
+// fill leaves so many bytes free on a disk, until free is called.
+func (s *stage) fill(disk string, left int64) (free func()) {
+	filler, err := os.Create(filepath.Join(disk, "filler"))
+	s.must(err)
+	defer filler.Close()
+	size, err := io.Copy(filler, rand.Reader)
+	if !errors.Is(err, unix.ENOSPC) {
+		s.T.Fatalf("filling the disk: %v", err)
+	}
+	s.must(filler.Truncate(size - left))
+	return func() { s.must(os.Remove(filler.Name())) }
+}
+
+// fillOrLimit is fill, or without a disk the nearest thing: for the bot a limit
+// on the size of files, and for the action a folder that cannot be written in.
+func (s *stage) fillOrLimit(disk string) (free func()) {
+	limit := func(size uint64) {
+		s.must(unix.Prlimit(s.bot.Pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+	}
+	switch {
+	case disk != "":
+		return s.fill(disk, room)
+	case s.bot != nil:
+		limit(room)
+		return func() { limit(unix.RLIM_INFINITY) }
+	}
+	before := s.action.Env
+	s.setenv("RUNNER_TEMP=" + os.DevNull)
+	return func() { s.action.Env = before }
+}
+
+// E7.
 func TestAFullDiskFailsTheStatusUntilItIsFreed(t *testing.T) {
 	each(t, hosted, nil, func(s *stage) {
+		disk := s.smallDisk()
+		s.T.Logf("the disk is a real one: %t", disk != "")
 		number := s.reviewed("app", ensemble("app", web(1)))
 		heavy := s.Propose("heavy", ballast(room+1<<16))
-		whileFull := func(event func(), job func() *forgetest.Job, commit, name string) {
-			if s.bot != nil {
-				s.limitFiles(s.bot.Pid(), room)
-				defer s.limitFiles(s.bot.Pid(), unix.RLIM_INFINITY)
-				event()
-			} else {
-				full := job()
-				full.Env = append(full.Env, "RUNNER_TEMP="+os.DevNull)
-				s.action.Run(full)
+		whileFull := func(start func() run, commit, name string) {
+			defer s.fillOrLimit(disk)()
+			if r := start(); s.action != nil {
+				r.wait()
 			}
 			if status := s.AwaitStatus(commit, name); status.State != forge.Failure {
 				s.T.Fatalf("%s is %+v", name, status)
 			}
 		}
-		whileFull(func() { s.bot.Deliver(s.bot.PullRequestEvent(heavy)) }, func() *forgetest.Job { return s.PullRequestJob(heavy) }, s.Tip("heavy"), gitops.StatusPlan)
+		whileFull(func() run { return s.beginReview(heavy) }, s.Tip("heavy"), gitops.StatusPlan)
 		s.front.PullRequest(heavy)
 		s.ExpectStatus(s.Tip("heavy"), gitops.StatusPlan, forge.Success)
 
 		s.Push("main", ballast(room+1<<16))
 		merged := s.Merge(number, forge.MergeCommit)
-		whileFull(func() { s.bot.Deliver(s.bot.PushEvent("main")) }, func() *forgetest.Job { return s.PushJob("main") }, merged, gitops.StatusDeploy)
+		whileFull(s.beginPush, merged, gitops.StatusDeploy)
 		s.Trace.Expect()
 		s.front.Push("main")
 		s.Trace.Expect("web 1")
@@ -83,7 +152,26 @@ func TestAFullDiskFailsTheStatusUntilItIsFreed(t *testing.T) {
 	})
 }
 
-// limitFiles bounds the files that a process and its later children can write.
-func (s *stage) limitFiles(pid int, size uint64) {
-	s.must(unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+// E7. Not a byte is left for the journal, the state or the lease.
+func TestTheDiskFillsDuringAJob(t *testing.T) {
+	eachChain(t, onGitHub, nil, func(c *chain) {
+		disk := c.smallDisk()
+		if disk == "" {
+			c.T.Skip("this test needs a private mount namespace")
+		}
+		c.merge(1)
+		job := c.startAndHold()
+		free := c.fill(disk, 0)
+		job.Close()
+		if status := c.AwaitStatus(c.merged, gitops.StatusDeploy); status.State != forge.Failure {
+			c.T.Fatalf("the status is %+v", status)
+		}
+		c.expectSaid("no space left")
+		free()
+		job.wait()
+
+		c.say(c.number, "tutti apply")
+		c.expectDeployed("a 1", "b 1", "c 1")
+		c.expectNoLeaseHeld()
+	})
 }

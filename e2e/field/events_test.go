@@ -83,6 +83,32 @@ func TestRepeatedEventsDoNothingTwice(t *testing.T) {
 	})
 }
 
+// E2.
+func TestALostEventIsMadeUpFor(t *testing.T) {
+	onlyInMatrix(t)
+	each(t, hosted, nil, func(s *stage) {
+		number := s.reviewed("app", ensemble("app", web(1)))
+		late := func() { s.bot.Deliver(s.bot.PullRequestEvent(number)); s.bot.Settle() }
+		if s.action != nil {
+			job := s.PullRequestJob(number)
+			late = func() { s.action.Run(job) }
+		}
+		merged := s.Merge(number, forge.Squash)
+		s.catchUp()
+		s.Trace.Expect("web 1")
+		s.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
+
+		tip, comments := s.Tip("main"), s.Comments(number)
+		late()
+		s.catchUp()
+		s.Trace.Expect()
+		s.expectPlan(number, forge.Success, "1 to add")
+		if s.Tip("main") != tip || !slices.Equal(s.Comments(number), comments) {
+			s.T.Error("the late event led to a commit or a comment")
+		}
+	})
+}
+
 // withEvent gives a job another event file.
 func (s *stage) withEvent(job *forgetest.Job, event any) *forgetest.Job {
 	data, err := json.Marshal(event)
@@ -93,7 +119,7 @@ func (s *stage) withEvent(job *forgetest.Job, event any) *forgetest.Job {
 	return job
 }
 
-// E6.
+// E6. The hundred ensembles are deployed only with -matrix.
 func TestAForgeThatLimitsAndStumbles(t *testing.T) {
 	each(t, hosted, nil, func(s *stage) {
 		stumble := func() (last *forgetest.Injected) {
@@ -107,26 +133,32 @@ func TestAForgeThatLimitsAndStumbles(t *testing.T) {
 			}
 			return last
 		}
-		hundred := files{}
+		hundred, ran := files{}, []string{}
 		for i := range 100 {
-			hundred = join(hundred, ensemble(fmt.Sprint("e", i), web(i)))
+			hundred, ran = join(hundred, ensemble(fmt.Sprintf("e%02d", i), web(i))), append(ran, fmt.Sprint("web ", i))
 		}
 		stored := stumble()
-		wide := s.reviewed("wide", hundred)
-		s.expectPlan(wide, forge.Success, "100 to add")
-		s.Edit(wide, forgetest.Edit{Close: true})
+		number := s.reviewed("wide", hundred)
+		s.expectPlan(number, forge.Success, "100 to add")
+		if !*matrix {
+			s.Edit(number, forgetest.Edit{Close: true})
+			number, ran = s.reviewed("app", ensemble("app", web(1))), []string{"web 1"}
+		}
 
-		number := s.reviewed("app", ensemble("app", web(1)))
 		merged := s.Merge(number, forge.MergeCommit)
 		tip := make(chan string, 1)
 		s.Forge.Inject(forgetest.Fault{Method: http.MethodPost, Path: forgetest.CommentsPath, Status: http.StatusServiceUnavailable, Meanwhile: func() { tip <- s.Tip("main") }})
 		storedAgain := stumble()
-		s.front.Push("main")
+		deploy := s.beginPush()
+		for i := range ran {
+			s.Forge.Eventually("the next ensemble", func() bool { return len(s.Trace.Lines()) > i })
+		}
+		deploy.wait()
 		s.expectExit(0)
-		s.Trace.Expect("web 1")
+		s.Trace.Expect(ran...)
 		s.ExpectComments(number, report.KindDeploy, 1, "Deployed")
 		s.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
-		if stored.Hits()+storedAgain.Hits() != 2 || <-tip == merged {
+		if stored.Hits()+storedAgain.Hits() != 2 || <-tip != s.Tip("main") || len(s.Log("main")) != 2+len(ran) {
 			s.T.Error("a fault was not met, or the comment was tried before the state was pushed")
 		}
 	})

@@ -18,7 +18,13 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-var matrix = flag.Bool("matrix", false, "run each test on each forge, with the action and with the bot")
+var matrix = flag.Bool("matrix", false, "run each test on each forge, with the action and with the bot, in every variant and at full size")
+
+func onlyInMatrix(t *testing.T) {
+	if !*matrix {
+		t.Skip("a variant: run with -matrix")
+	}
+}
 
 type (
 	files = forgetest.Files
@@ -29,6 +35,7 @@ var (
 	nodes    = gitopstest.Nodes
 	ensemble = gitopstest.Ensemble
 	join     = gitopstest.Join
+	project  = gitopstest.Project
 )
 
 func web(replicas int) node { return node{Name: "web", Replicas: replicas} }
@@ -41,6 +48,8 @@ var (
 	gitHub = forgetest.Options{Kind: forge.GitHub}
 	gitLab = forgetest.Options{Kind: forge.GitLab}
 	hosted = []forgetest.Options{gitea, gitHub, gitLab}
+	// onGitHub is enough for what does not depend on the forge.
+	onGitHub = []forgetest.Options{gitHub}
 )
 
 // stage is a repository with one front end: action or bot, the other being nil.
@@ -79,11 +88,15 @@ func each(t *testing.T, forges []forgetest.Options, start files, test func(*stag
 
 func newStage(t *testing.T, at setting) *stage {
 	t.Parallel()
+	return setUp(t, at)
+}
+
+func setUp(t testing.TB, at setting) *stage {
 	f := forgetest.New(t, at.Options)
 	if at.repo == "" {
 		at.repo = "ops"
 	}
-	s := &stage{Scene: &harness.Scene{T: t, Forge: f, Trace: gitopstest.NewTrace(t), Repo: f.NewRepo(at.repo, join(gitopstest.Project(), at.start))}}
+	s := &stage{Scene: &harness.Scene{T: t, Forge: f, Trace: gitopstest.NewTrace(t), Repo: f.NewRepo(at.repo, join(project(), at.start))}}
 	if at.bot {
 		s.bot = harness.NewBot(s.Scene, botFlags(f)...)
 		s.front = s.bot
@@ -116,6 +129,16 @@ func (s *stage) must(err error) {
 	if err != nil {
 		s.T.Fatal(err)
 	}
+}
+
+// setenv adds a variable to the front end's environment.
+func (s *stage) setenv(variable string) {
+	if s.action != nil {
+		s.action.Env = append(s.action.Env, variable)
+		return
+	}
+	s.bot.Env = append(s.bot.Env, variable)
+	s.catchUp()
 }
 
 // reviewed opens a pull request and has it planned.
@@ -213,7 +236,7 @@ func replaced(in files, old, replacement string) files {
 
 // retyped is a change to the operation of every node.
 func retyped(word string) files {
-	return replaced(files{"types.yaml": gitopstest.Project()["types.yaml"]}, "out of order", word)
+	return replaced(files{"types.yaml": project()["types.yaml"]}, "out of order", word)
 }
 
 // importing returns an ensemble that has its types from another repository.

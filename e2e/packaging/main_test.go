@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +36,7 @@ func read(t *testing.T, name string) []byte {
 }
 
 // run returns what a program prints, and ends the test if it fails.
-func run(t *testing.T, dir, program string, args ...string) string {
+func run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = dir

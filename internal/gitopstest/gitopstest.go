@@ -115,6 +115,9 @@ func NewTrace(t testing.TB) *Trace {
 	return &Trace{t: t, path: filepath.Join(t.TempDir(), "trace")}
 }
 
+// Path is that of the file.
+func (tr *Trace) Path() string { return tr.path }
+
 // Variable is what operations need in their environment.
 func (tr *Trace) Variable() string { return "TRACE=" + tr.path }
 

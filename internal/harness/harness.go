@@ -61,7 +61,7 @@ type Frontend interface {
 // Scene is a repository on a forge, and what its operations have done.
 type Scene struct {
 	*forgetest.Repo
-	T     *testing.T
+	T     testing.TB
 	Forge *forgetest.Forge
 	Trace *gitopstest.Trace
 }

@@ -181,8 +181,13 @@ func (c *chain) expectOwnEventsIgnored() {
 	refs, comments, ran := c.Git("ls-remote", "origin"), c.Comments(c.number), c.Trace.Lines()
 	c.front.Push("main")
 	for _, comment := range comments {
-		if startsJobs := c.bot != nil || !c.on(forge.GitLab); startsJobs && !strings.HasPrefix(comment.Body, "tutti ") {
-			c.front.Comment(c.number, comment.ID)
+		switch {
+		case strings.HasPrefix(comment.Body, "tutti "): // a person's
+		case c.bot != nil:
+			c.bot.CommentEvent(comment.ID).Send(c.T, c.bot.URL+"/webhook")
+			c.bot.Settle()
+		case !c.on(forge.GitLab):
+			c.action.Comment(c.number, comment.ID)
 		}
 	}
 	if c.Git("ls-remote", "origin") != refs || !slices.Equal(c.Comments(c.number), comments) || !slices.Equal(c.Trace.Lines(), ran) {

@@ -41,7 +41,7 @@ func resume(s *harness.Scene) {
 	writeFiles(s.T, "/", map[string]string{traceFile(s.Trace) + ".go": ""})
 }
 
-func writeFiles(t *testing.T, dir string, files map[string]string) {
+func writeFiles(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
 	for name, text := range files {
 		path := filepath.Join(dir, name)

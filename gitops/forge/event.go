@@ -62,7 +62,7 @@ type Event struct {
 var ErrSignature = errors.New("the webhook's signature is missing or wrong")
 
 // A Webhook reads one forge's deliveries. The packages github, gitlab and gitea
-// each have one, and a function ParseEvent for a CI job's event file.
+// each have one, and a function ParseEvent for a payload without its headers.
 type Webhook interface {
 	// Recognizes reports whether the headers are this forge's. No two forges
 	// recognize the same delivery.

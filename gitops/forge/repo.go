@@ -1,9 +1,7 @@
 package forge
 
 import (
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -60,19 +58,6 @@ func (l Links) Commit(sha string) string {
 // PullRequest returns the page of a pull request.
 func (l Links) PullRequest(number int) string {
 	return l.page("/pull/", "/-/merge_requests/", "/pulls/", strconv.Itoa(number))
-}
-
-// File returns the page of a file at a commit, at a line unless that is 0.
-func (l Links) File(sha, path string, line int) string {
-	segments := strings.Split(path, "/")
-	for i, segment := range segments {
-		segments[i] = url.PathEscape(segment)
-	}
-	rest := sha + "/" + strings.Join(segments, "/")
-	if line > 0 {
-		rest += "#L" + strconv.Itoa(line)
-	}
-	return l.page("/blob/", "/-/blob/", "/src/commit/", rest)
 }
 
 func (l Links) page(github, gitlab, gitea, rest string) string {

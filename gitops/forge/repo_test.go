@@ -88,13 +88,13 @@ func TestHostListsAndCreates(t *testing.T) {
 
 func TestLinks(t *testing.T) {
 	for kind, want := range map[forge.Kind][]string{
-		forge.GitHub: {"W/commit/abc", "W/pull/7", "W/blob/abc/my%20site/a%23.yaml#L3"},
-		forge.GitLab: {"W/-/commit/abc", "W/-/merge_requests/7", "W/-/blob/abc/my%20site/a%23.yaml#L3"},
-		forge.Gitea:  {"W/commit/abc", "W/pulls/7", "W/src/commit/abc/my%20site/a%23.yaml#L3"},
-		forge.Local:  {"", "", ""},
+		forge.GitHub: {"W/commit/abc", "W/pull/7"},
+		forge.GitLab: {"W/-/commit/abc", "W/-/merge_requests/7"},
+		forge.Gitea:  {"W/commit/abc", "W/pulls/7"},
+		forge.Local:  {"", ""},
 	} {
 		links := forge.Links{Kind: kind, Web: "W"}
-		equal(t, string(kind), []string{links.Commit("abc"), links.PullRequest(7), links.File("abc", "my site/a#.yaml", 3)}, want)
+		equal(t, string(kind), []string{links.Commit("abc"), links.PullRequest(7)}, want)
 	}
 }
 

@@ -32,31 +32,9 @@ func (Webhook) Parse(header http.Header, body []byte) (forge.Event, error) {
 
 // payload holds what we read of any event. The SDK has no types for them.
 type payload struct {
-	Action     string
-	Ref        string
-	RefType    string `json:"ref_type"`
-	After      string
-	Sender     struct{ Login string }
-	Repository struct {
-		FullName string `json:"full_name"`
-	}
-	HeadCommit  struct{ ID string } `json:"head_commit"`
-	PullRequest struct {
-		Number     int
-		Title      string
-		Merged     bool
-		Base, Head struct{ Ref, SHA string }
-	} `json:"pull_request"`
+	hook.Payload
+	RefType string `json:"ref_type"`
 	Changes struct{ Ref, Title *struct{ From string } }
-	Issue   struct {
-		Number      int
-		PullRequest *struct{} `json:"pull_request"`
-	}
-	Comment struct {
-		ID   int64
-		Body string
-		User struct{ Login string }
-	}
 }
 
 // ParseEvent reads a webhook's body or a workflow's event file, given the event's name.
@@ -65,28 +43,21 @@ func ParseEvent(name string, body []byte) (forge.Event, error) {
 	if err := hook.Decode(name, body, &p); err != nil {
 		return forge.Event{}, err
 	}
-	pr := p.PullRequest
 	e := forge.Event{Forge: forge.Gitea, Repo: p.Repository.FullName, Actor: p.Sender.Login}
 	switch name {
 	case "push":
-		hook.Push(&e, p.Ref, p.After)
-		if e.Kind == forge.EventTag && e.Commit != "" {
-			e.Commit = cmp.Or(p.HeadCommit.ID, e.Commit) // After may be the tag's own object
-		}
+		p.ReadPush(&e)
 	case "delete":
 		prefixes := map[string]string{"branch": "refs/heads/", "tag": "refs/tags/"}
 		hook.Push(&e, prefixes[p.RefType]+strings.TrimPrefix(p.Ref, prefixes[p.RefType]), "")
 	case "pull_request", "pull_request_target":
 		if e.Action = p.pullAction(); e.Action != "" {
-			e.Kind, e.Number, e.Branch, e.Commit = forge.EventPullRequest, pr.Number, pr.Base.Ref, pr.Head.SHA
+			p.ReadPull(&e, forge.EventPullRequest)
 		}
 	case "pull_request_approved", "pull_request_rejected", "pull_request_review":
-		e.Kind, e.Number, e.Branch, e.Commit = forge.EventReview, pr.Number, pr.Base.Ref, pr.Head.SHA
+		p.ReadPull(&e, forge.EventReview)
 	case "issue_comment", "pull_request_comment":
-		if p.Action == "created" && p.Issue.PullRequest != nil {
-			e.Kind, e.Number, e.CommentID, e.Text = forge.EventComment, p.Issue.Number, p.Comment.ID, p.Comment.Body
-			e.Actor = p.Comment.User.Login
-		}
+		p.ReadComment(&e)
 	}
 	return hook.Finish(name, e)
 }

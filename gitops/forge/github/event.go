@@ -1,7 +1,6 @@
 package github
 
 import (
-	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -40,32 +39,11 @@ func (Webhook) Parse(header http.Header, body []byte) (forge.Event, error) {
 // payload holds what we read of any event. go-github's types would fail a whole
 // event over a field that we do not need.
 type payload struct {
-	Action       string
-	Ref          string
-	After        string
-	Sender       struct{ Login string }
+	hook.Payload
 	Installation struct{ ID int64 }
-	Repository   struct {
-		FullName string `json:"full_name"`
-	}
-	HeadCommit  struct{ ID string } `json:"head_commit"`
-	PullRequest struct {
-		Number     int
-		Merged     bool
-		Base, Head struct{ Ref, SHA string }
-	} `json:"pull_request"`
-	Changes struct{ Base *struct{} }
-	Review  struct{ State string }
-	Issue   struct {
-		Number      int
-		PullRequest *struct{} `json:"pull_request"`
-	}
-	Comment struct {
-		ID   int64
-		Body string
-		User struct{ Login string }
-	}
-	MergeGroup struct {
+	Changes      struct{ Base *struct{} }
+	Review       struct{ State string }
+	MergeGroup   struct {
 		HeadSHA string `json:"head_sha"`
 		HeadRef string `json:"head_ref"`
 		BaseRef string `json:"base_ref"`
@@ -81,27 +59,20 @@ func ParseEvent(name string, body []byte) (forge.Event, error) {
 	if err := hook.Decode(name, body, &p); err != nil {
 		return forge.Event{}, err
 	}
-	pr := p.PullRequest
 	e := forge.Event{Forge: forge.GitHub, Repo: p.Repository.FullName, Actor: p.Sender.Login, Installation: p.Installation.ID}
 	switch name {
 	case "push":
-		hook.Push(&e, p.Ref, p.After)
-		if e.Kind == forge.EventTag && e.Commit != "" {
-			e.Commit = cmp.Or(p.HeadCommit.ID, e.Commit) // After may be the tag's own object
-		}
+		p.ReadPush(&e)
 	case "pull_request", "pull_request_target":
 		if e.Action = p.pullAction(); e.Action != "" {
-			e.Kind, e.Number, e.Branch, e.Commit = forge.EventPullRequest, pr.Number, pr.Base.Ref, pr.Head.SHA
+			p.ReadPull(&e, forge.EventPullRequest)
 		}
 	case "pull_request_review":
 		if p.Action != "edited" && !strings.EqualFold(p.Review.State, "commented") {
-			e.Kind, e.Number, e.Branch, e.Commit = forge.EventReview, pr.Number, pr.Base.Ref, pr.Head.SHA
+			p.ReadPull(&e, forge.EventReview)
 		}
 	case "issue_comment":
-		if p.Action == "created" && p.Issue.PullRequest != nil {
-			e.Kind, e.Number, e.CommentID, e.Text = forge.EventComment, p.Issue.Number, p.Comment.ID, p.Comment.Body
-			e.Actor = p.Comment.User.Login
-		}
+		p.ReadComment(&e)
 	case "merge_group":
 		if p.Action == "checks_requested" {
 			p.readMergeGroup(&e)

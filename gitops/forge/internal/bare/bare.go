@@ -101,8 +101,8 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, commit string) bool {
 	return err == nil
 }
 
-// CommitTree makes a commit by a user.
-func (r Repo) CommitTree(ctx context.Context, user, message, tree string, parents ...string) (string, error) {
+// commitTree makes a commit by a user.
+func (r Repo) commitTree(ctx context.Context, user, message, tree string, parents ...string) (string, error) {
 	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)

@@ -48,7 +48,7 @@ func (r Repo) commitMerged(ctx context.Context, m Merge, parents ...string) (str
 	if err != nil {
 		return "", err
 	}
-	return r.CommitTree(ctx, m.User, m.Message, tree, parents...)
+	return r.commitTree(ctx, m.User, m.Message, tree, parents...)
 }
 
 func (r Repo) mergeTree(ctx context.Context, onto, head string) (string, error) {
@@ -76,7 +76,7 @@ func (r Repo) rebase(ctx context.Context, m Merge) (string, error) {
 // pick copies a commit onto tip, keeping its author. Git before 2.40 cannot be told
 // a merge base, so a stand-in with tip's files is made a sibling of the commit.
 func (r Repo) pick(ctx context.Context, user, commit, tip string) (string, error) {
-	sibling, err := r.CommitTree(ctx, user, "stand-in", tip+"^{tree}", commit+"^")
+	sibling, err := r.commitTree(ctx, user, "stand-in", tip+"^{tree}", commit+"^")
 	if err != nil {
 		return "", err
 	}

@@ -21,9 +21,9 @@ import (
 // The one App, which is installed on the organisation, and the user that workflows act as.
 const (
 	AppID          = 4242
-	InstallationID = 77
+	installationID = 77
 	AppLogin       = appSlug + "[bot]"
-	WebhookSecret  = "the-apps-webhook-secret"
+	webhookSecret  = "the-apps-webhook-secret"
 	ActionsLogin   = "github-actions[bot]"
 
 	appSlug = "tutti"
@@ -103,7 +103,7 @@ func (s *Server) issueToken(c *fake.Call) (any, error) {
 	if err := c.Decode(&narrowed); err != nil && c.ContentLength > 0 {
 		return nil, err
 	}
-	if c.Number("id") != InstallationID {
+	if c.Number("id") != installationID {
 		return nil, errNotFound
 	}
 	grant := fake.Grant{User: AppLogin, Installed: true, Expires: time.Now().Add(s.TokenLifetime)}
@@ -123,7 +123,7 @@ func (s *Server) convertManifest(c *fake.Call) (any, error) {
 		return nil, errNotFound
 	}
 	s.usedCodes[c.PathValue("code")] = true
-	return with(s.app(), fake.Object{"client_secret": rand.Text(), "webhook_secret": WebhookSecret, "pem": string(AppKey())}), nil
+	return with(s.app(), fake.Object{"client_secret": rand.Text(), "webhook_secret": webhookSecret, "pem": string(AppKey())}), nil
 }
 
 func (s *Server) app() fake.Object {
@@ -138,7 +138,7 @@ func (s *Server) installation() fake.Object {
 	// GitHub's description asks for a user's fields and an enterprise's at once.
 	account := with(s.user(s.Owner), fake.Object{"name": s.Owner, "slug": s.Owner, "created_at": longAgo, "updated_at": longAgo})
 	return with(urls(s.URL, "access_tokens html repositories"), fake.Object{
-		"id": InstallationID, "app_id": AppID, "app_slug": appSlug, "account": account,
+		"id": installationID, "app_id": AppID, "app_slug": appSlug, "account": account,
 		"target_id": s.UserID(s.Owner), "target_type": "Organization", "repository_selection": "all",
 		"permissions": fake.Object{"contents": "write"}, "events": []string{"push"}, "single_file_name": nil,
 		"created_at": longAgo, "updated_at": longAgo, "suspended_by": nil, "suspended_at": nil,

@@ -19,7 +19,7 @@ func (s *Server) Webhook(e fake.Event, secret string) (http.Header, []byte) {
 	name, payload := s.payload(e)
 	payload["repository"], payload["sender"] = s.repo(e.Repo), s.user(e.Actor)
 	if s.AppHooks {
-		payload["installation"] = fake.Object{"id": InstallationID, "node_id": "I"}
+		payload["installation"] = fake.Object{"id": installationID, "node_id": "I"}
 	}
 	body := fake.Encode(payload)
 	mac := hmac.New(sha256.New, []byte(secret))

@@ -3,11 +3,8 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
 	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
@@ -69,46 +66,6 @@ func (s *server) queueRefreshes(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// catchUp queues a look at each allowed repository of a forge.
-func (s *server) catchUp(ctx context.Context, kind forge.Kind) error {
-	host := s.forges.hosts[kind]
-	if host == nil {
-		return nil
-	}
-	known, err := s.db.Repositories(ctx)
-	if err != nil {
-		return err
-	}
-	reachable, err := host.Reachable(ctx)
-	if err != nil {
-		return fmt.Errorf("list the repositories on %s: %w", kind, err)
-	}
-	var served []store.Repository
-	var tasks []queue.Task
-	for _, info := range reachable {
-		if repo := (store.Repository{Forge: kind, Path: info.Path}); s.serves(repo) && !info.Archived && !info.Empty {
-			served, tasks = append(served, repo), append(tasks, task{Verb: deployAll, Repository: repo}.in(deployLane, "catch up"))
-		}
-	}
-	// Reviews follow the deploy, but must not wait for one that may take hours.
-	running, err := s.db.Runs(ctx, store.RunFilter{Outcome: store.Running})
-	if err != nil {
-		return err
-	}
-	for _, run := range running {
-		if run.Forge == kind && time.Since(run.Started) > s.settings.CatchUp {
-			tasks = append(tasks, reviewInto(run.Repository, ""))
-		}
-	}
-	errs := []error{s.queue.Add(ctx, tasks...)}
-	for _, repo := range known {
-		if repo.Forge == kind && !slices.Contains(served, repo) {
-			errs = append(errs, s.db.ForgetRepository(ctx, repo))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // keepHouse bounds this replica's disk and memory, and the history.

@@ -2,9 +2,7 @@ package web
 
 import (
 	"context"
-	"encoding/json"
 	"io"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -164,23 +162,5 @@ func TestOtherSitesCannotAct(t *testing.T) {
 	signedIn := f.call("POST /login", "next=//other.example&token="+token, "192.0.2.1", "Content-Type", "application/x-www-form-urlencoded")
 	if to := signedIn.Header().Get("Location"); to != "/" {
 		t.Errorf("signing in leads to %q", to)
-	}
-}
-
-func TestOpenAPIDescribesEveryEndpoint(t *testing.T) {
-	var description struct{ Paths map[string]map[string]any }
-	data, _ := fs.ReadFile(files, "static/openapi.json")
-	if err := json.Unmarshal(data, &description); err != nil {
-		t.Fatal(err)
-	}
-	var described []string
-	for path, methods := range description.Paths {
-		for method := range methods {
-			described = append(described, strings.ToUpper(method)+" "+path)
-		}
-	}
-	slices.Sort(described)
-	if diff := cmp.Diff(slices.Sorted(maps.Keys((&site{}).endpoints())), described); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// MaxBody is the largest delivery, as on GitHub.
-	MaxBody = 25 << 20
+	// maxBody is the largest delivery, as on GitHub.
+	maxBody = 25 << 20
 	// A body is not verified until all of it is in memory, so only maxLarge of
 	// those over smallBody are read at once.
 	smallBody = 256 << 10
@@ -47,14 +47,13 @@ type Config struct {
 	Logger  *slog.Logger
 }
 
-// Handler serves POST /webhook.
-type Handler struct {
+type handler struct {
 	cfg   Config
 	large chan struct{}
 }
 
-// New returns a handler.
-func New(cfg Config) *Handler { return &Handler{cfg, make(chan struct{}, maxLarge)} }
+// New returns the handler of POST /webhook.
+func New(cfg Config) http.Handler { return &handler{cfg, make(chan struct{}, maxLarge)} }
 
 // answer is a status and its reason.
 type answer struct {
@@ -64,7 +63,7 @@ type answer struct {
 
 var tooLarge = answer{http.StatusRequestEntityTooLarge, "the body is larger than 25 MB"}
 
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	// A writer without deadlines has no slow client behind it.
 	_ = http.NewResponseController(w).SetReadDeadline(start.Add(h.cfg.Timeout))
@@ -82,11 +81,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.cfg.Observe(a.status, time.Since(start))
 }
 
-func (h *Handler) receive(r *http.Request) answer {
+func (h *handler) receive(r *http.Request) answer {
 	if r.Method != http.MethodPost {
 		return answer{http.StatusMethodNotAllowed, "a webhook is a POST"}
 	}
-	if r.ContentLength > MaxBody {
+	if r.ContentLength > maxBody {
 		return tooLarge
 	}
 	i := slices.IndexFunc(h.cfg.Sources, func(s Source) bool { return s.Recognizes(r.Header) })
@@ -102,7 +101,7 @@ func (h *Handler) receive(r *http.Request) answer {
 			return answer{http.StatusServiceUnavailable, "too many large deliveries at once"}
 		}
 		var rest []byte
-		rest, err = io.ReadAll(io.LimitReader(r.Body, MaxBody-smallBody+1))
+		rest, err = io.ReadAll(io.LimitReader(r.Body, maxBody-smallBody+1))
 		body = append(body, rest...)
 	}
 	switch {
@@ -110,13 +109,13 @@ func (h *Handler) receive(r *http.Request) answer {
 		return answer{http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %v", h.cfg.Timeout)}
 	case err != nil:
 		return answer{http.StatusBadRequest, "the body is cut short"}
-	case len(body) > MaxBody:
+	case len(body) > maxBody:
 		return tooLarge
 	}
 	return h.accept(r, h.cfg.Sources[i], body)
 }
 
-func (h *Handler) accept(r *http.Request, source Source, body []byte) answer {
+func (h *handler) accept(r *http.Request, source Source, body []byte) answer {
 	if err := source.Verify(r.Header, body, source.Secret); err != nil {
 		return answer{http.StatusUnauthorized, err.Error()}
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge/github"
 )
 
-func newHandler(stored *int) *Handler {
+func newHandler(stored *int) http.Handler {
 	store := func(_ context.Context, event forge.Event) (bool, error) {
 		switch {
 		case event.Repo == "other/ops":
@@ -54,7 +54,7 @@ func TestAnswers(t *testing.T) {
 		"unknown event":   {"star", "secret", `{}`, http.StatusOK},
 		"not allowed":     {"push", "secret", push("other/ops"), http.StatusForbidden},
 		"not stored":      {"push", "secret", push("acme/full"), http.StatusServiceUnavailable},
-		"too large":       {"push", "secret", strings.Repeat(" ", MaxBody+1), http.StatusRequestEntityTooLarge},
+		"too large":       {"push", "secret", strings.Repeat(" ", maxBody+1), http.StatusRequestEntityTooLarge},
 	} {
 		mac := hmac.New(sha256.New, []byte(tt.secret))
 		mac.Write([]byte(tt.body))
@@ -75,7 +75,7 @@ func TestAnswers(t *testing.T) {
 func TestAnswersWithoutWaitingForTheBody(t *testing.T) {
 	server := httptest.NewServer(newHandler(new(int)))
 	defer server.Close()
-	for length, want := range map[int]int{100: http.StatusRequestTimeout, MaxBody + 1: http.StatusRequestEntityTooLarge} {
+	for length, want := range map[int]int{100: http.StatusRequestTimeout, maxBody + 1: http.StatusRequestEntityTooLarge} {
 		conn, err := net.Dial("tcp", server.Listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)

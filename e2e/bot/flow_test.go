@@ -54,6 +54,28 @@ func drivenByTheForge(t *testing.T, f *forgetest.Forge) {
 	s.ExpectComments(number, report.KindDeploy, 1, "Deployed")
 }
 
+func TestOneBotServesTwoForges(t *testing.T) {
+	hub, lab := newScene(t), harness.NewScene(t, forgetest.New(t, forgetest.Options{Kind: forge.GitLab}))
+	bot := harness.NewReplica(t, hub.Forge)
+	bot.Env = append(bot.Env, append(lab.Forge.BotEnv(), "TUTTI_GITLAB_WEBHOOK_SECRET=another-secret")...)
+	bot.Start().Grant(hub.Trace.Variable())
+	// The repositories have one path, and their ensembles one name.
+	hub.AddWebhook(bot.URL+"/webhook", harness.WebhookSecret)
+	lab.AddWebhook(bot.URL+"/webhook", "another-secret")
+	bot.AwaitCatchUp()
+	for i, s := range []*harness.Scene{hub, lab} {
+		number := s.Propose("app", app(i+1))
+		s.AwaitStatus(s.PullRequest(number).Head, gitops.StatusPlan)
+		s.AwaitStatus(s.Merge(number, forge.MergeCommit), gitops.StatusDeploy)
+	}
+	hub.Trace.Expect("web 1", "web 2")
+	bot.Settle()
+	var ensembles []struct{ Forge, Outcome string }
+	if bot.Get("/api/v1/ensembles", &ensembles); fmt.Sprint(ensembles) != "[{github deployed} {gitlab deployed}]" {
+		t.Errorf("the ensembles are %v", ensembles)
+	}
+}
+
 func TestCatchesUpWithoutWebhooks(t *testing.T) {
 	s := newScene(t)
 	bot := harness.NewBot(s)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -129,9 +128,9 @@ func (t *Task) storeOutput(result *Result, mapping, v value.Value) error {
 	case name == "":
 		return diag.Errorf(mapping.Pos(), "an output is mapped to a name or to [SELF, name], not to %s", mapping)
 	case name == ".status":
-		return topology.SetEnum(&result.Status, v, "status", state.Statuses())
+		return result.Status.Decode(v)
 	case name == ".state":
-		return topology.SetEnum(&t.Target.State, v, "node state", state.NodeStates())
+		return t.Target.State.Decode(v)
 	default:
 		return t.reader.Set(t.Target, name, v)
 	}

@@ -40,6 +40,9 @@ func (t *Task) Record() (*state.Task, []state.File) {
 	record.DigestKeys, record.DigestValue = t.unfurlDigest()
 	summary := t.Summary()
 	record.Digests = map[string]string{ownDigestKey: digestVersion + summary.Sum()}
+	if within := t.Target.Within(); within != "" {
+		record.Digests[state.WithinKey] = within
+	}
 	if late := t.lateKeys(); len(late) > 0 {
 		record.Digests[lateKeysKey] = strings.Join(late, ",")
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/state"
-	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
@@ -136,7 +135,7 @@ func ApplyDone(result Result, failure error, done value.Value) (Result, error) {
 		case key == "modified":
 			result.Effect = Unmodified
 		case key == "status":
-			err = topology.SetEnum(&result.Status, v, "status", state.Statuses())
+			err = result.Status.Decode(v)
 		case key == "result":
 			result.Data = v
 		case key == "outputs":

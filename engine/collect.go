@@ -82,7 +82,7 @@ func (e *Ensemble) collectEnsemble(result *job.Result, before, after []byte) err
 	result.Outputs = saved.Get("status", "outputs").Redact()
 	var edits []yamldoc.Edit
 	for name, section := range saved.Map().All() {
-		if isStateSection(name) {
+		if state.IsSection(name) {
 			edits = append(edits, yamldoc.Edit{Path: []string{name}, Value: section})
 		}
 	}

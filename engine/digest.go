@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"strconv"
 
+	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -20,7 +21,7 @@ func (e *Ensemble) SpecDigest() string {
 		sum := sha256.New()
 		w := bufio.NewWriter(sum)
 		for name, section := range e.manifest.Expanded.Map().All() {
-			if !isStateSection(name) {
+			if !state.IsSection(name) {
 				writeSpec(w, value.String(name))
 				writeSpec(w, section)
 			}
@@ -37,10 +38,6 @@ func (e *Ensemble) SpecDigest() string {
 		e.digest = hex.EncodeToString(sum.Sum(nil)[:specDigestSize])
 	})
 	return e.digest
-}
-
-func isStateSection(name string) bool {
-	return name == "status" || name == "lock" || name == "lastJob" || name == "jobsLog" || name == "changes"
 }
 
 // writeSpec writes a secret as its ciphertext, or else as nothing.

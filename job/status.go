@@ -92,7 +92,7 @@ func (r *run) markCustomized(id state.ChangeID, written []string) {
 	if r.task.Interface == "Standard" || r.task.Name == plan.Check || !target.Customized.IsNull() || r.step.Index() < 0 {
 		return
 	}
-	last := r.History.Last(target.Key(), "configure")
+	last := r.lastRun("configure")
 	if last != nil && slices.ContainsFunc(written, func(key string) bool {
 		return slices.Contains(last.DigestKeys, key) || slices.Contains(last.DigestPut, key)
 	}) {

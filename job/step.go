@@ -131,7 +131,7 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	r.unlocked(func() {
 		rendering, err = r.task.Render()
 		if err == nil && r.step.IfChanged {
-			comparison := r.task.Compare(r.History.Last(r.step.Target.Key(), r.task.Name), r.options.ReconfigureOnSecret)
+			comparison := r.task.Compare(r.lastRun(r.task.Name), r.options.ReconfigureOnSecret)
 			unchanged = !comparison.Changed && len(comparison.Waits) == 0
 		}
 	})
@@ -153,6 +153,11 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	default:
 		r.launch(ctx, rendering)
 	}
+}
+
+// lastRun returns the record of an operation of the target in an earlier job, or nil.
+func (r *run) lastRun(operation string) *state.Task {
+	return r.History.Last(r.step.Target.Within(), r.step.Target.Key(), operation)
 }
 
 // needless returns why the step need not run, or "".

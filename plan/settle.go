@@ -79,7 +79,7 @@ func (s *Schedule) settleStep(step *Step) {
 		expected = &forecast{Condition: step.Target.Condition}
 		s.expected[step.Target] = expected
 	}
-	last := s.in.Log.Last(step.Target.Key(), step.Operation.Name)
+	last := s.in.Log.Last(step.Target.Within(), step.Target.Key(), step.Operation.Name)
 	switch {
 	case step.Reason == ReasonReconfigure:
 		step.dropped = last == nil

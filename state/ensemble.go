@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -38,7 +39,7 @@ func openEnsemble(files fs.FS, name, jobsLog string) (*ensembleFile, error) {
 	if f.logData, err = readOptional(files, f.LogPath(name)); err != nil {
 		return nil, err
 	}
-	f.log, err = ParseLog(f.LogPath(name), f.logData)
+	f.log, err = parseLog(f.LogPath(name), bytes.NewReader(f.logData))
 	return f, err
 }
 
@@ -61,4 +62,13 @@ func Writable(files fs.FS, ensemble string) error {
 		return err
 	}
 	return f.doc.Spliceable()
+}
+
+// readOptional returns nil for a file that does not exist.
+func readOptional(files fs.FS, name string) ([]byte, error) {
+	data, err := fs.ReadFile(files, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return data, nil
 }

@@ -1,6 +1,11 @@
 package state
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/value"
+)
 
 // Status is how well an instance, a task or a job does. "" means not set.
 type Status string
@@ -17,6 +22,9 @@ const (
 
 // Statuses lists the statuses in Unfurl's order.
 func Statuses() []Status { return []Status{Unknown, OK, Degraded, Error, Pending, Absent} }
+
+// Decode sets s to what v says, unless v is null or no status.
+func (s *Status) Decode(v value.Value) error { return decode(s, v, "status", Statuses()) }
 
 // Operational reports whether s is ok or degraded.
 func (s Status) Operational() bool { return s == OK || s == Degraded }
@@ -45,6 +53,9 @@ func NodeStates() []NodeState {
 	return []NodeState{Initial, Creating, Created, Configuring, Configured, Starting, Started, Stopping, Stopped, Deleting, Deleted, Errored}
 }
 
+// Decode sets s to what v says, unless v is null or no node state.
+func (s *NodeState) Decode(v value.Value) error { return decode(s, v, "node state", NodeStates()) }
+
 // Before reports whether s comes earlier in the life cycle than other. A state
 // that is not set is before all others.
 func (s NodeState) Before(other NodeState) bool {
@@ -64,5 +75,22 @@ const (
 	Critical Priority = "critical"
 )
 
-// Priorities lists the priorities, lowest first.
-func Priorities() []Priority { return []Priority{Ignore, Optional, Required, Critical} }
+// Decode sets p to what v says, unless v is null or no priority.
+func (p *Priority) Decode(v value.Value) error {
+	return decode(p, v, "priority", []Priority{Ignore, Optional, Required, Critical})
+}
+
+func decode[T ~string](field *T, v value.Value, what string, allowed []T) error {
+	if v.IsNull() {
+		return nil
+	}
+	if slices.Contains(allowed, T(v.Text())) {
+		*field = T(v.Text())
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for n, name := range allowed {
+		names[n] = string(name)
+	}
+	return diag.Errorf(v.Pos(), "%q is not a %s", v, what).WithHint(diag.DidYouMean(v.String(), names))
+}

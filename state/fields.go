@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -56,17 +55,11 @@ func (r *reader) text(key string, v value.Value) string {
 	return v.Text()
 }
 
-func oneOf[T ~string](r *reader, what string, v value.Value, allowed []T) T {
-	text := T(r.text(what, v))
-	if text == "" || slices.Contains(allowed, text) {
-		return text
+// enum reads a status, a node state or a priority. An empty text is none.
+func (r *reader) enum(decode func(value.Value) error, v value.Value) {
+	if v.Text() != "" {
+		r.diags.AddError(v.Pos(), decode(v))
 	}
-	names := make([]string, len(allowed))
-	for i, name := range allowed {
-		names[i] = string(name)
-	}
-	r.diags.Add(diag.Errorf(v.Pos(), "%q is not a %s", text, what).WithHint(diag.DidYouMean(string(text), names)))
-	return ""
 }
 
 // keep adds an entry that has no field to extra, which may be nil.

@@ -239,15 +239,15 @@ func (r *reader) instanceParts(i *Instance, e value.Entry) (known bool) {
 func (r *reader) condition(c *Condition, e value.Entry) (known bool) {
 	switch key, v := e.Name(), e.Value; key {
 	case "priority":
-		c.Priority = oneOf(r, key, v, Priorities())
+		r.enum(c.Priority.Decode, v)
 	case "readyState":
 		if v.Kind() != value.KindMap {
-			c.Local = oneOf(r, "status", v, Statuses())
+			r.enum(c.Local.Decode, v)
 			break
 		}
-		c.Local = oneOf(r, "status", v.Get("local"), Statuses())
-		c.Effective = oneOf(r, "status", v.Get("effective"), Statuses())
-		c.State = oneOf(r, "state", v.Get("state"), NodeStates())
+		r.enum(c.Local.Decode, v.Get("local"))
+		r.enum(c.Effective.Decode, v.Get("effective"))
+		r.enum(c.State.Decode, v.Get("state"))
 	case "lastStateChange":
 		c.LastStateChange = ChangeID(r.text(key, v))
 	case "lastConfigChange":

@@ -9,8 +9,8 @@ import (
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
-// JournalVersion is the version of a stored journal. Every later release reads it.
-const JournalVersion = 1
+// journalVersion is the version of a stored journal. Every later release reads it.
+const journalVersion = 1
 
 // embedded is a record inside JSON. It is a string of YAML, as JSON has no way
 // to write a ciphertext's tag, binary data, or a key that is a number.
@@ -64,7 +64,7 @@ type journalJSON struct {
 
 // MarshalJSON implements [json.Marshaler].
 func (j Journal) MarshalJSON() ([]byte, error) {
-	return json.Marshal(journalJSON{JournalVersion, embed(j.Job), embedded{j.Lock}, j.JobsLog, j.Started, j.Steps, j.End})
+	return json.Marshal(journalJSON{journalVersion, embed(j.Job), embedded{j.Lock}, j.JobsLog, j.Started, j.Steps, j.End})
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. Secrets are left encrypted.
@@ -72,8 +72,8 @@ func (j *Journal) UnmarshalJSON(data []byte) error {
 	var stored journalJSON
 	err := json.Unmarshal(data, &stored)
 	switch {
-	case stored.Version > JournalVersion:
-		return fmt.Errorf("the journal has version %d, and this release of tutti reads up to %d: upgrade tutti", stored.Version, JournalVersion)
+	case stored.Version > journalVersion:
+		return fmt.Errorf("the journal has version %d, and this release of tutti reads up to %d: upgrade tutti", stored.Version, journalVersion)
 	case err != nil:
 		return err
 	case stored.Version < 1:

@@ -68,11 +68,17 @@ func (s *State) LastJobID() ChangeID {
 	return s.LastJob.ID
 }
 
+// IsSection reports whether a key at the top of an ensemble's file is one that
+// jobs write.
+func IsSection(key string) bool {
+	return key == keyStatus || key == keyLock || key == keyLastJob || key == keyJobsLog || key == keyChanges
+}
+
 // IsOutput reports whether a file or folder of that name, beside an ensemble's
 // file, is one that jobs write.
 func IsOutput(name string) bool {
 	switch name {
-	case DefaultJobsLog, "changes", "jobs", "active", "planned", "previous", "failed":
+	case DefaultJobsLog, changesFolder, jobsFolder, "active", "planned", "previous", "failed":
 		return true
 	}
 	return false

@@ -109,6 +109,14 @@ func (i *Instance) NestedName() string {
 	return i.Name
 }
 
+// Within returns the nested name of the node whose substitution i is in, or "".
+func (i *Instance) Within() string {
+	if outer := i.root.outer; outer != nil {
+		return outer.NestedName()
+	}
+	return ""
+}
+
 // Owner returns the node that a part belongs to, and otherwise i itself.
 func (i *Instance) Owner() *Instance {
 	switch {

@@ -111,30 +111,13 @@ func (i *Instance) applyFlags(spec value.Value) error {
 		local = ready.Get("local")
 	}
 	var diags diag.List
-	diags.AddError(spec.Pos(), SetEnum(&i.Local, local, "status", state.Statuses()))
-	diags.AddError(spec.Pos(), SetEnum(&i.State, ready.Get("state"), "node state", state.NodeStates()))
-	diags.AddError(spec.Pos(), SetEnum(&i.Priority, spec.Get("priority"), "priority", state.Priorities()))
+	diags.AddError(spec.Pos(), i.Local.Decode(local))
+	diags.AddError(spec.Pos(), i.State.Decode(ready.Get("state")))
+	diags.AddError(spec.Pos(), i.Priority.Decode(spec.Get("priority")))
 	for key, field := range map[string]*value.Value{"created": &i.Created, "protected": &i.Protected, "customized": &i.Customized} {
 		if v, given := spec.Map().Get(key); given {
 			*field = v
 		}
 	}
 	return diags.Err()
-}
-
-// SetEnum stores v in field if it is one of allowed, and ignores null. The
-// error calls it a what.
-func SetEnum[T ~string](field *T, v value.Value, what string, allowed []T) error {
-	if v.IsNull() {
-		return nil
-	}
-	if slices.Contains(allowed, T(v.Text())) {
-		*field = T(v.Text())
-		return nil
-	}
-	names := make([]string, len(allowed))
-	for n, a := range allowed {
-		names[n] = string(a)
-	}
-	return diag.Errorf(v.Pos(), "%q is not a %s", v, what).WithHint(diag.DidYouMean(v.String(), names))
 }

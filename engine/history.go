@@ -50,7 +50,7 @@ func (h *history) find(ctx context.Context, version *Ensemble, o *topology.Orpha
 	if !tried {
 		config := h.base
 		config.Status = h.ensemble.state.Status
-		t, _ = version.newTopology(ctx, config) // a version that does not fit the status is passed over
+		t, _ = version.newTopology(ctx, config) // nodes that do not fit today's status are left out, and the rest will do
 		h.loaded[version] = t
 	}
 	if t == nil {
@@ -67,7 +67,7 @@ func (h *history) at(ctx context.Context, commit string) *Ensemble {
 	if !tried {
 		load := h.context.Deployed
 		if load == nil {
-			load = h.ensemble.At
+			load = h.ensemble.at
 		}
 		version, _ = load(ctx, commit) // a commit that is gone or broken is passed over
 		if h.versions == nil {
@@ -78,9 +78,9 @@ func (h *history) at(ctx context.Context, commit string) *Ensemble {
 	return version
 }
 
-// At loads the ensemble as it was at a commit of the repository in [Config.Dir],
+// at loads the ensemble as it was at a commit of the repository in [Config.Dir],
 // with today's secrets and local settings. Its operations run in today's folder.
-func (e *Ensemble) At(ctx context.Context, commit string) (*Ensemble, error) {
+func (e *Ensemble) at(ctx context.Context, commit string) (*Ensemble, error) {
 	config := e.workspace.config
 	if config.Dir == "" {
 		return nil, errors.New("the repository is not on disk")

@@ -12,7 +12,6 @@ import (
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
-	"github.com/tutti-ops/tutti/tosca"
 )
 
 // LoadError is the failure to load an ensemble.
@@ -78,11 +77,7 @@ func (w *Workspace) compile(ctx context.Context, manifest *project.Manifest, o p
 	e := &Ensemble{workspace: w, manifest: manifest, options: o}
 	var stateErr, modelErr error
 	e.state, stateErr = state.Read(manifest.Expanded)
-	env := manifest.Environment
-	e.model, modelErr = tosca.Load(ctx, tosca.Config{
-		Spec: manifest.Spec, Inputs: manifest.Inputs, Connections: env.Connections,
-		Imports: env.Imports, Blueprint: env.DeploymentBlueprint, Importer: importer{e}, Deployed: e.isDeployed(),
-	})
+	e.model, modelErr = e.loadModel(ctx)
 	if NeedsPython(modelErr) {
 		return nil, modelErr
 	}
@@ -113,42 +108,6 @@ func undeclaredInputs(model *tosca.Model, vars map[string]string) (warnings diag
 		}
 	}
 	return warnings.Sorted()
-}
-
-// importer notes the documents that the templates import.
-type importer struct{ *Ensemble }
-
-// Import implements [tosca.Importer].
-func (i importer) Import(ctx context.Context, file, repository string, from diag.Pos) (project.Document, error) {
-	document, err := i.manifest.Import(ctx, file, repository, from)
-	if err == nil {
-		i.imported = append(i.imported, document)
-	}
-	return document, err
-}
-
-// isDeployed tells the loader which nodes exist already, so that a reference
-// that Unfurl let through does not stop an ensemble that runs.
-func (e *Ensemble) isDeployed() func(node, requirement, target string) bool {
-	var recorded map[string]bool
-	return func(node, _, _ string) bool {
-		if recorded == nil && e.state != nil {
-			recorded = map[string]bool{}
-			addRecorded(recorded, e.state.Status, "")
-		}
-		return recorded[node]
-	}
-}
-
-func addRecorded(recorded map[string]bool, status *state.Topology, prefix string) {
-	for n := range status.Nodes() {
-		if n.Local != state.Absent && (n.LastConfigChange != "" || n.Effective.Operational() || n.Local.Operational()) {
-			recorded[prefix+n.Name], recorded[prefix+n.Template] = true, true
-		}
-		if n.Substitution != nil {
-			addRecorded(recorded, n.Substitution, prefix+n.Name+":")
-		}
-	}
 }
 
 func (e *Ensemble) loadExternals(ctx context.Context) error {

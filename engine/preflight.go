@@ -2,7 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/topology"
 )
@@ -16,4 +20,30 @@ func (e *Ensemble) Preflight(ctx context.Context) error {
 		return err
 	}
 	return e.checkTools(schedule, true)
+}
+
+func (e *Ensemble) checkTools(schedule *plan.Schedule, requireVault bool) error {
+	var diags diag.List
+	checked := map[string]bool{}
+	for op, rendering := range schedule.Renderings() {
+		what := fmt.Sprintf("%s of %q", op.Name, op.Target.Label())
+		for _, program := range rendering.Programs {
+			if checked[program] {
+				continue
+			}
+			checked[program] = true
+			if _, err := configurator.NewTask(op, configurator.Setting{Mode: eval.Plan}).FindProgram(program); err != nil {
+				diags.Add(diag.Errorf(op.Pos(), "%s cannot run: %v", what, err).WithHint("install it; tutti installs nothing"))
+			}
+		}
+		if rendering.KeepsSecrets && requireVault && e.manifest.Keyring.Empty() {
+			diags.Add(needsVault(op))
+		}
+	}
+	return diags.Err()
+}
+
+func needsVault(op *configurator.Operation) diag.Diagnostic {
+	return diag.Errorf(op.Pos(), "%s of %q keeps state that can be committed only encrypted, and there is no vault password", op.Name, op.Target.Label()).
+		WithHint("list an id under secrets.vault_secrets and set UNFURL_VAULT_<ID>_PASSWORD, or keep the state elsewhere")
 }

@@ -4,22 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
-	"github.com/tutti-ops/tutti/configurator"
-	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/eval"
-	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
-	"github.com/tutti-ops/tutti/value"
 )
 
 // ErrDeclined is the error of a job whose plan [RunConfig.Approve] refused.
@@ -48,8 +41,8 @@ type RunConfig struct {
 	Journal job.Journal
 	// SkipSave records nothing, as a dry run does not.
 	SkipSave bool
-	// SaveIdle saves the lock, the outputs and new instances even if no task
-	// runs, provided that they have changed.
+	// SaveIdle saves the state even if no task runs, provided that the lock or the
+	// outputs have changed.
 	SaveIdle bool
 	// RequireVault stops a job before it starts if it would keep secret files,
 	// such as Terraform's state, and there is no password to commit them with.
@@ -151,73 +144,4 @@ func (e *Ensemble) prepare(ctx context.Context, c RunConfig, schedule *plan.Sche
 		return nil
 	}
 	return e.manifest.WriteSecrets(ctx)
-}
-
-func (e *Ensemble) checkTools(schedule *plan.Schedule, requireVault bool) error {
-	var diags diag.List
-	checked := map[string]bool{}
-	for op, rendering := range schedule.Renderings() {
-		what := fmt.Sprintf("%s of %q", op.Name, op.Target.Label())
-		for _, program := range rendering.Programs {
-			if checked[program] {
-				continue
-			}
-			checked[program] = true
-			if _, err := configurator.NewTask(op, configurator.Setting{Mode: eval.Plan}).FindProgram(program); err != nil {
-				diags.Add(diag.Errorf(op.Pos(), "%s cannot run: %v", what, err).WithHint("install it; tutti installs nothing"))
-			}
-		}
-		if rendering.KeepsSecrets && requireVault && e.manifest.Keyring.Empty() {
-			diags.Add(needsVault(op))
-		}
-	}
-	return diags.Err()
-}
-
-func needsVault(op *configurator.Operation) diag.Diagnostic {
-	return diag.Errorf(op.Pos(), "%s of %q keeps state that can be committed only encrypted, and there is no vault password", op.Name, op.Target.Label()).
-		WithHint("list an id under secrets.vault_secrets and set UNFURL_VAULT_<ID>_PASSWORD, or keep the state elsewhere")
-}
-
-func (e *Ensemble) newRecord(ctx context.Context, c RunConfig) *state.Job {
-	now := cmp.Or(c.StartTime, time.Now())
-	record := &state.Job{
-		ID: state.NextJobID(now, max(e.state.LastJobID(), e.log.LastID())), PreviousID: e.state.LastJobID(), StartTime: now,
-		Workflow: cmp.Or(c.Options.Workflow, plan.Deploy), Options: recordedOptions(c.Options),
-		StartCommit: e.workspace.config.Origin.Commit, SpecDigest: e.SpecDigest(),
-	}
-	if record.StartCommit == "" {
-		// An ensemble need not be in git.
-		if tree, err := git.OpenWorktree(ctx, e.workspace.config.Dir); err == nil {
-			record.StartCommit, _ = tree.Head(ctx)
-		}
-	}
-	return record
-}
-
-// recordedOptions returns those that differ from the defaults, by Unfurl's names.
-func recordedOptions(o plan.Options) *value.Map {
-	all := value.NewMap(0).
-		Set("instances", value.Strings(o.Instances)).Set("template", value.String(o.Template)).
-		Set("force", value.Bool(o.Force)).Set("skip_new", value.Bool(o.SkipNew)).
-		Set("repair", value.String(strings.TrimSuffix(o.Repair, "error"))).
-		Set("change_detection", value.String(strings.TrimSuffix(o.ChangeDetection, "evaluate"))).
-		Set("check", value.Bool(o.Check)).Set("prune", value.Bool(o.Prune)).
-		Set("destroyunmanaged", value.Bool(o.DestroyUnmanaged)).Set("operation", value.String(o.Operation))
-	options := value.NewMap(0)
-	for name, v := range all.All() {
-		if v.Truthy() {
-			options.Set(name, v)
-		}
-	}
-	return options
-}
-
-// metadata is what get_ensemble_metadata knows only in a job.
-func (e *Ensemble) metadata(record *state.Job) *value.Map {
-	const revisionLength = 8
-	_, project, _ := strings.Cut(strings.TrimSuffix(e.workspace.config.Origin.URL, ".git"), "://")
-	_, project, _ = strings.Cut(project, "/")
-	return value.NewMap(3).Set("job", value.String(string(record.ID))).Set("unfurlproject", value.String(project)).
-		Set("revision", value.String(record.StartCommit[:min(len(record.StartCommit), revisionLength)]))
 }

@@ -184,6 +184,9 @@ func (s *saver) save(result *job.Result) error {
 // isWorthSavingIdle reports whether a job that ran nothing has anything to record.
 func (s *saver) isWorthSavingIdle(journal *state.Journal) bool {
 	e := s.ensemble
+	if slices.ContainsFunc(journal.Steps, func(step state.Step) bool { return len(step.Nodes) > 0 }) {
+		return true // a workflow has set a state
+	}
 	if !s.config.SaveIdle {
 		return false
 	}

@@ -73,7 +73,9 @@ func (w *lineWriter) emit(text []byte) {
 	}
 	var out []byte
 	for line := range bytes.Lines(text) {
-		out = append(append(append(out, w.prefix...), bytes.TrimSuffix(line, []byte("\n"))...), '\n')
+		// A carriage return starts a line too, on a terminal and to a CI runner.
+		line = bytes.ReplaceAll(bytes.TrimRight(line, "\r\n"), []byte("\r"), []byte("\r"+w.prefix))
+		out = append(append(append(out, w.prefix...), line...), '\n')
 	}
 	_, _ = r.Log.Write(out)
 }

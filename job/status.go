@@ -179,3 +179,20 @@ func brief(data value.Value) value.Value {
 	}
 	return m.Value().WithMarks(data.Marks())
 }
+
+// setState carries out a workflow's set_state, and reports whether that changed anything.
+func (j *job) setState(step *plan.Step) bool {
+	target := step.Target
+	condition, created := target.Condition, target.Created
+	switch {
+	case step.SetState == "managed":
+		target.Created = value.String(string(j.journal.Job.ID))
+	case step.SetState == "unmanaged":
+		target.Created = value.Bool(false)
+	case slices.Contains(state.NodeStates(), state.NodeState(step.SetState)):
+		target.State = state.NodeState(step.SetState)
+	case slices.Contains(state.Statuses(), state.Status(step.SetState)):
+		target.Local = state.Status(step.SetState)
+	}
+	return target.Condition != condition || !value.Equal(target.Created, created)
+}

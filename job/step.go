@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tutti-ops/tutti/configurator"
@@ -14,8 +12,9 @@ import (
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
-	"github.com/tutti-ops/tutti/value"
 )
+
+var errNotAllowed = errors.New("it is not in the plan that was approved")
 
 // progress is how far a group has come.
 type progress struct {
@@ -77,8 +76,8 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 	case j.halted != nil:
 		r.end(Skipped, j.halted)
 	case step.Operation == nil:
-		if !group.failed && !group.blocked {
-			j.setState(step)
+		if group.failed || group.blocked || !j.setState(step) {
+			r.end(Skipped, nil)
 		}
 	case group.blocked:
 		r.end(Blocked, errors.New("an earlier operation did not succeed"))
@@ -150,6 +149,8 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 		r.end(Skipped, errors.New("it needs results that a dry run does not give"))
 	case err != nil:
 		r.refuse(err)
+	case r.step.Skips(rendering, r.options.DryRun): // the plan could not yet tell
+		r.end(Skipped, errors.New("it has no dry run"))
 	default:
 		r.launch(ctx, rendering)
 	}
@@ -158,74 +159,6 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 // lastRun returns the record of an operation of the target in an earlier job, or nil.
 func (r *run) lastRun(operation string) *state.Task {
 	return r.History.Last(r.step.Target.Within(), r.step.Target.Key(), operation)
-}
-
-// needless returns why the step need not run, or "".
-func (r *run) needless(group *progress) string {
-	step := r.step
-	if r.options.Force || step.Reason == plan.ReasonReconfigure {
-		return ""
-	}
-	if step.Operation.Name == plan.Check {
-		for _, dep := range step.Target.Dependencies() {
-			if dep.Required() && !dep.Status().Operational() {
-				return dep.Name + " is " + string(dep.Status())
-			}
-		}
-		if host := step.Target.Host(); host != nil && state.ChangeID(host.Created.Text()).Valid() &&
-			state.ChangeID(host.Created.Text()).Job() == r.journal.Job.ID {
-			step.Target.Local = state.Pending
-			return "its host is new"
-		}
-	}
-	return step.Needless(step.Target.Condition, group.created)
-}
-
-// down returns an error that names the required nodes that are not up, or that
-// have not reached an operation's entry state if it has one.
-func down(nodes []*topology.Instance, entry state.NodeState) error {
-	var names []string
-	for _, n := range nodes {
-		if shadow := n.Shadow(); shadow != nil {
-			n = shadow
-		}
-		up := n.Computed() || n.Local.Operational()
-		if n.IsCollection() {
-			up = n.Status().Operational()
-		} else if entry != "" {
-			up = n.Reached(entry)
-		}
-		if name := n.Name + " is " + string(ownStatus(n)); n.Required() && (!up || n.Local == state.Error) && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(names, ", "))
-}
-
-// hasNewValues reports whether this job has changed every attribute that the
-// task read of its sources. Unfurl then begins the task, and only then blocks it.
-func (r *run) hasNewValues() bool {
-	return !slices.ContainsFunc(r.task.Reader().Reads(), func(read *topology.Read) bool {
-		return read.Live && slices.Contains(r.step.Sources, read.Instance.Owner()) && !r.written[read.Key()]
-	})
-}
-
-// block ends a task that was rendered but cannot run, and saves what it read.
-func (r *run) block(why error) {
-	r.task.Reader().Commit()
-	r.changed = r.task.Reader().Touched()
-	r.end(Blocked, why)
-}
-
-// ownStatus leaves out what a node depends on, unless it stands for its children.
-func ownStatus(n *topology.Instance) state.Status {
-	if n.IsCollection() {
-		return n.Status()
-	}
-	return n.Local
 }
 
 func (r *run) enter() {
@@ -241,7 +174,7 @@ func (r *run) refuse(why error) {
 // launch names the task in the journal, and only then runs it.
 func (r *run) launch(ctx context.Context, rendering configurator.Rendering) {
 	if r.Allow != nil && !r.Allow(r.step.ID()) {
-		r.refuse(errors.New("it is not in the plan that was approved"))
+		r.refuse(errNotAllowed)
 		return
 	}
 	var err error
@@ -297,10 +230,10 @@ func (r *run) RunSubtask(ctx context.Context, parent *configurator.Task, o *conf
 	switch {
 	case err != nil:
 		sub.refuse(err)
-	case rendering.Skip || r.options.DryRun && !rendering.CanDryRun:
+	case sub.step.Skips(rendering, r.options.DryRun):
 		sub.end(Skipped, nil)
 	case r.Allow != nil && !r.Allow(sub.step.ID()):
-		sub.refuse(errors.New("it is not in the plan that was approved"))
+		sub.refuse(errNotAllowed)
 	default:
 		sub.execute(ctx, rendering)
 	}
@@ -330,19 +263,5 @@ func (r *run) advance(group *progress) {
 	}
 	if node := step.Target.Owner(); r.outcome == Succeeded && node.Local != state.Unknown {
 		node.Interrupted = nil
-	}
-}
-
-// setState carries out a workflow's set_state.
-func (j *job) setState(step *plan.Step) {
-	switch target := step.Target; {
-	case step.SetState == "managed":
-		target.Created = value.String(string(j.journal.Job.ID))
-	case step.SetState == "unmanaged":
-		target.Created = value.Bool(false)
-	case slices.Contains(state.NodeStates(), state.NodeState(step.SetState)):
-		target.State = state.NodeState(step.SetState)
-	case slices.Contains(state.Statuses(), state.Status(step.SetState)):
-		target.Local = state.Status(step.SetState)
 	}
 }

@@ -62,8 +62,8 @@ type Options struct {
 	Host, Module string
 }
 
-// Validate returns an error for an option that has no such value.
-func (o Options) Validate() error {
+// validate returns an error for an option that has no such value.
+func (o Options) validate() error {
 	for _, option := range []struct {
 		name, value string
 		allowed     []string

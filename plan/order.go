@@ -12,9 +12,10 @@ import (
 // opposite directions, the read wins, as in Unfurl.
 func (s *Schedule) order() {
 	for _, c := range s.chains {
+		hadTasks := c.hasTasks()
 		c.steps = slices.DeleteFunc(c.steps, func(step *Step) bool { return step.dropped || c.dormant })
-		if !slices.ContainsFunc(c.steps, func(step *Step) bool { return step.Operation != nil }) {
-			c.steps = nil
+		if hadTasks && !c.hasTasks() {
+			c.steps = nil // the states that it sets were to go with them
 		}
 	}
 	for _, c := range s.chains {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -51,7 +50,7 @@ type Schedule struct {
 // NewSchedule works out and renders the steps of a job. The error lists every
 // mistake that would stop it.
 func NewSchedule(in Input) (*Schedule, error) {
-	if err := in.Options.Validate(); err != nil {
+	if err := in.Options.validate(); err != nil {
 		return nil, err
 	}
 	s := &Schedule{
@@ -167,69 +166,15 @@ func (s *Schedule) checkProvider() {
 		if step == nil {
 			return
 		}
-		s.settle(c)
+		if s.settle(c); step.dropped {
+			return
+		}
 		step.Critical, step.index = true, 1
 		for _, later := range s.Steps {
 			later.After, later.index = append(later.After, step), later.index+1
 		}
 		s.Steps = slices.Insert(s.Steps, 0, step)
 	}
-}
-
-func (s *Schedule) warn() {
-	t := s.in.Topology
-	at := diag.Pos{File: t.Manifest.Path}
-	for _, name := range s.orphans() {
-		s.Notes.Add(diag.Warnf(at, "instance %q has no template any more, and stays as it is", name).
-			WithHint("a deploy with --prune deletes it"))
-	}
-	for _, id := range s.interrupted() {
-		s.Notes.Add(diag.Warnf(at, "%s of %q was interrupted, and may or may not have taken effect", id.Operation, id.Instance))
-	}
-	s.warnOfArtifacts()
-	wasDeployed := func(n *topology.Instance) bool { return n.LastConfigChange != "" }
-	if s.options.workflow() == Deploy && s.in.Log.Empty() && slices.ContainsFunc(t.Nodes(), wasDeployed) {
-		s.Notes.Add(diag.Warnf(at, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
-			WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
-	}
-}
-
-// warnOfArtifacts names the artifacts that Unfurl would install before a step.
-func (s *Schedule) warnOfArtifacts() {
-	warned := map[diag.Pos]bool{}
-	for op := range s.Renderings() {
-		artifacts, _ := op.Dependencies() // one that is not found has nothing to install
-		for _, a := range append(artifacts, op.Artifact) {
-			if a == nil || a.Computed() || warned[a.Template.Pos] {
-				continue
-			}
-			warned[a.Template.Pos] = true
-			s.Notes.Add(diag.Warnf(a.Template.Pos, "artifact %q has operations that install it, and they are not run", a.Name).
-				WithHint("install it beforehand, or move the operations to a node that this one requires"))
-		}
-	}
-}
-
-// orphans returns the live instances without a template that the job leaves.
-func (s *Schedule) orphans() []string {
-	var names []string
-	for _, o := range s.in.Topology.Orphans() {
-		deleted := slices.ContainsFunc(s.Steps, func(step *Step) bool { return step.Orphan == o })
-		if o.Live() && !deleted {
-			names = append(names, o.Name())
-		}
-	}
-	return names
-}
-
-func (s *Schedule) interrupted() []TaskID {
-	var ids []TaskID
-	for _, n := range s.in.Topology.Nodes() {
-		for _, operation := range n.Interrupted {
-			ids = append(ids, TaskID{Instance: n.Label(), Operation: operation})
-		}
-	}
-	return ids
 }
 
 // Renderings yields each operation that may run, subtasks too, as it was rendered.

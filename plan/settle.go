@@ -112,7 +112,7 @@ func (s *Schedule) render(step, owner *Step, depth int) *configurator.Task {
 		s.diags.AddError(step.Operation.Pos(), err)
 		return nil
 	}
-	step.dropped = step.Rendering.Skip || s.options.DryRun && !step.Rendering.CanDryRun && step.Operation.Interface != "Mock"
+	step.dropped = step.Skips(step.Rendering, s.options.DryRun)
 	for _, read := range task.Reader().Reads() {
 		if c := s.byNode[read.Instance.Owner()]; read.Live && c != nil && c != owner.chain && !owner.comesFirst() && !slices.Contains(owner.reads, c) {
 			owner.reads = append(owner.reads, c)

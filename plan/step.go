@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tutti-ops/tutti/configurator"
@@ -135,6 +136,12 @@ func (s *Step) Needless(c state.Condition, created bool) string {
 	return ""
 }
 
+// Skips reports whether a rendering of the step leaves nothing to run. A dry run
+// takes only what says that it can change nothing, and mocks.
+func (s *Step) Skips(r configurator.Rendering, dryRun bool) bool {
+	return r.Skip || dryRun && !r.CanDryRun && s.Operation.Interface != "Mock"
+}
+
 // chain is all the steps that come in one node's turn, in order.
 type chain struct {
 	node  *topology.Instance
@@ -159,6 +166,10 @@ func (c *chain) add(g *Group, s *Step) {
 	if g != nil {
 		g.Steps = append(g.Steps, s)
 	}
+}
+
+func (c *chain) hasTasks() bool {
+	return slices.ContainsFunc(c.steps, func(step *Step) bool { return step.Operation != nil })
 }
 
 // last returns the last step that may run, or nil.

@@ -127,12 +127,8 @@ func targetsOf(n *topology.Instance, step *tosca.Step) []*topology.Instance {
 
 // isTarget reports whether a node has that name or type, or is in that group.
 func isTarget(n *topology.Instance, target string) bool {
-	if n.Template.Name == target || n.Is(target) {
-		return true
-	}
 	group := n.Node.Topology.Group(target)
-	return group != nil && (slices.Contains(group.Nodes, n.Node) ||
-		slices.ContainsFunc(group.Groups, func(inner *tosca.Group) bool { return isTarget(n, inner.Name) }))
+	return n.Template.Name == target || n.Is(target) || group != nil && n.IsIn(group)
 }
 
 func (s *Schedule) preconditionsHold(workflow *tosca.Workflow, n *topology.Instance) bool {

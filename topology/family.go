@@ -1,11 +1,13 @@
 package topology
 
 import (
+	"slices"
+
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/tosca"
 )
 
-// This file is what Parent groups make of nodes. They order nothing and host
+// This file is what groups make of nodes. Parent groups order nothing and host
 // nothing, but a parent's status goes by its children's.
 
 // Children returns the nodes that Parent groups put under i.
@@ -18,6 +20,11 @@ func (i *Instance) Children() []*Instance {
 		children = append(children, i.topology.byTemplate[template]...)
 	}
 	return children
+}
+
+// IsIn reports whether a node is a member of a group, directly or not.
+func (i *Instance) IsIn(group *tosca.Group) bool {
+	return slices.Contains(group.Nodes, i.Node) || slices.ContainsFunc(group.Groups, i.IsIn)
 }
 
 // GroupParent returns the node under which a Parent group puts i, or nil.

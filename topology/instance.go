@@ -136,6 +136,9 @@ func (i *Instance) Host() *Instance {
 	return nil
 }
 
+// IsHosting reports whether a relationship leads to its source's host.
+func (i *Instance) IsHosting() bool { return i.Name == "host" || i.Is("tosca.relationships.HostedOn") }
+
 // Shadow returns the instance that a selected or substituted node stands for,
 // or nil.
 func (i *Instance) Shadow() *Instance { return i.shadow }
@@ -222,6 +225,16 @@ func (i *Instance) Capabilities() []*Instance {
 		i.capabilities = all
 	}
 	return i.capabilities
+}
+
+// CapabilityOfType returns a node's first capability of a type, or nil.
+func (i *Instance) CapabilityOfType(typeName string) *Instance {
+	for _, c := range i.Capabilities() {
+		if c.Is(typeName) {
+			return c
+		}
+	}
+	return nil
 }
 
 // capability makes a part only when it is needed, since most never are.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/tosca"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -34,8 +35,14 @@ func (i *Instance) Record() *state.Instance { return i.nodeRecord(nil) }
 // r, whose reads are saved too. An output that fails is null, and is reported.
 func (t *Topology) Snapshot(r *Reader, report func(error)) *state.Topology {
 	parameters := map[*Instance][2]value.Value{}
-	for _, root := range t.roots {
+	evaluate := func(root *Instance) {
 		parameters[root] = [2]value.Value{r.parameters(root, inputsName, report), r.parameters(root, outputsName, report)}
+	}
+	evaluate(t.Root)
+	for _, n := range t.nodes { // in a fixed order, which is that in which reads are saved
+		if n.substitution != nil {
+			evaluate(n.substitution)
+		}
 	}
 	r.Commit()
 	s := snapshot{statuses: statuses{}, parameters: parameters, orphans: map[*Instance][]*Orphan{}}
@@ -103,8 +110,17 @@ func (i *Instance) isSaved() bool {
 	if !i.Recorded() || i.Has("virtual") && !i.declared && i.LastChange() == "" {
 		return false
 	}
-	onlyIfChanged := i.Has("default") || i.TypeName() == "unfurl.nodes.LocalRepository"
-	return !onlyIfChanged || i.hasHistory()
+	return !isSavedOnlyIfChanged(i.Template) || i.hasHistory()
+}
+
+func isSavedOnlyIfChanged(template *tosca.Template) bool {
+	return template.Has("default") || template.TypeName == "unfurl.nodes.LocalRepository"
+}
+
+// LeavesRecord reports whether a node is in the status once a node that requires
+// it has been deployed, even if it has run no operation.
+func LeavesRecord(node *tosca.Node) bool {
+	return !node.Has("virtual") && !isSavedOnlyIfChanged(&node.Template)
 }
 
 func (i *Instance) hasHistory() bool {

@@ -163,7 +163,7 @@ func (i *Instance) HostedOn() []*Instance {
 	return i.follow(
 		func(n *Instance) []*Instance { return n.Requirements },
 		func(rel *Instance) *Instance { return rel.Target },
-		func(rel *Instance) bool { return rel.Name == "host" || rel.Is("tosca.relationships.HostedOn") },
+		(*Instance).IsHosting,
 	)
 }
 

@@ -62,7 +62,7 @@ func (i *Instance) Required() bool {
 }
 
 // Dependencies returns the nodes that i needs: its host and the targets of its
-// requirements, or for a relationship its target. It may name one twice.
+// requirements. It may name one twice, and only a node has any.
 func (i *Instance) Dependencies() []*Instance {
 	if i.Kind != Node {
 		return nil
@@ -152,12 +152,11 @@ func (s statuses) ofDependencies(i *Instance) state.Status {
 	}
 	result := state.OK
 	for _, dep := range deps {
-		switch effect := s.effectOf(dep); effect {
-		case state.Error:
+		effect := s.effectOf(dep)
+		if effect == state.Error {
 			return effect
-		default:
-			result = worse(result, effect)
 		}
+		result = worse(result, effect)
 	}
 	return result
 }

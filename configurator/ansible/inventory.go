@@ -9,7 +9,6 @@ import (
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/topology"
-	"github.com/tutti-ops/tutti/tosca"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -183,22 +182,18 @@ func (m *inventoryMaker) hostVars(host *topology.Instance) *value.Map {
 func (m *inventoryMaker) groupsOf(host *topology.Instance, name string) *value.Map {
 	groups := value.NewMap(0)
 	for _, group := range host.Node.Topology.Groups {
-		if !group.Type.Is(groupType) || !holds(group, host.Node) {
+		if !group.Type.Is(groupType) || !host.IsIn(group) {
 			continue
 		}
 		vars, err := m.task.Evaluate(group.Properties.Value().Get("hostvars"), nil)
 		m.diags.AddError(group.Pos, err)
 		children := value.NewMap(0)
 		for _, child := range group.Groups {
-			if child.Type.Is(groupType) && holds(child, host.Node) {
+			if child.Type.Is(groupType) && host.IsIn(child) {
 				children.Set(child.Name, value.Null)
 			}
 		}
 		groups.Set(group.Name, value.NewMap(3).Set("hosts", entry(name, value.Null)).Set("vars", vars.Plain()).Set("children", children.Value()).Value())
 	}
 	return groups
-}
-
-func holds(group *tosca.Group, node *tosca.Node) bool {
-	return slices.Contains(group.Nodes, node) || slices.ContainsFunc(group.Groups, func(g *tosca.Group) bool { return holds(g, node) })
 }

@@ -123,7 +123,7 @@ func hostOf(node *topology.Instance) *topology.Instance {
 		return shadow
 	}
 	for _, rel := range node.Requirements {
-		if rel.Target != nil && (rel.Name == "host" || rel.Is("tosca.relationships.HostedOn")) {
+		if rel.Target != nil && rel.IsHosting() {
 			return rel.Target
 		}
 	}

@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/topology"
+)
+
+func (s *Schedule) warn() {
+	t := s.in.Topology
+	at := diag.Pos{File: t.Manifest.Path}
+	for _, name := range s.orphans() {
+		s.Notes.Add(diag.Warnf(at, "instance %q has no template any more, and stays as it is", name).
+			WithHint("a deploy with --prune deletes it"))
+	}
+	for _, id := range s.interrupted() {
+		s.Notes.Add(diag.Warnf(at, "%s of %q was interrupted, and may or may not have taken effect", id.Operation, id.Instance))
+	}
+	s.warnOfArtifacts()
+	for _, step := range s.Steps {
+		if step.Operation == nil && !step.chain.hasTasks() {
+			s.Notes.Add(diag.Notef(at, "the workflow marks %q as %s, with no operation", step.Target.Label(), step.SetState))
+		}
+	}
+	wasDeployed := func(n *topology.Instance) bool { return n.LastConfigChange != "" }
+	if s.options.workflow() == Deploy && s.in.Log.Empty() && slices.ContainsFunc(t.Nodes(), wasDeployed) {
+		s.Notes.Add(diag.Warnf(at, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
+			WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
+	}
+}
+
+// warnOfArtifacts names the artifacts that Unfurl would install before a step.
+func (s *Schedule) warnOfArtifacts() {
+	warned := map[diag.Pos]bool{}
+	for op := range s.Renderings() {
+		artifacts, _ := op.Dependencies() // one that is not found has nothing to install
+		for _, a := range append(artifacts, op.Artifact) {
+			if a == nil || a.Computed() || warned[a.Template.Pos] {
+				continue
+			}
+			warned[a.Template.Pos] = true
+			s.Notes.Add(diag.Warnf(a.Template.Pos, "artifact %q has operations that install it, and they are not run", a.Name).
+				WithHint("install it beforehand, or move the operations to a node that this one requires"))
+		}
+	}
+}
+
+// orphans returns the live instances without a template that the job leaves.
+func (s *Schedule) orphans() []string {
+	var names []string
+	for _, o := range s.in.Topology.Orphans() {
+		deleted := slices.ContainsFunc(s.Steps, func(step *Step) bool { return step.Orphan == o })
+		if o.Live() && !deleted {
+			names = append(names, o.Name())
+		}
+	}
+	return names
+}
+
+func (s *Schedule) interrupted() []TaskID {
+	var ids []TaskID
+	for _, n := range s.in.Topology.Nodes() {
+		for _, operation := range n.Interrupted {
+			ids = append(ids, TaskID{Instance: n.Label(), Operation: operation})
+		}
+	}
+	return ids
+}

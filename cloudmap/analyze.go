@@ -41,10 +41,10 @@ type analysis struct {
 	mistakes   []error
 }
 
-// Analyze returns the notables of a repository whose files are those given,
+// findNotables returns the notables of a repository whose files are those given,
 // running none of its code. What people have added to those that r has is kept.
 // Beside an error it returns what could be made out.
-func Analyze(ctx context.Context, r Repository, files fs.FS, client *packages.Client) ([]Notable, error) {
+func findNotables(ctx context.Context, r Repository, files fs.FS, client *packages.Client) ([]Notable, error) {
 	workspace, err := project.Open(project.Config{
 		FS: files, Sealed: true, Packages: client, Builtin: tosca.Builtin(),
 		Origin: project.Origin{URL: r.CloneURL(), Initial: r.InitialRevision},

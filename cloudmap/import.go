@@ -149,7 +149,7 @@ func (im importer) analyze(ctx context.Context, s source, now *sighting) error {
 	}
 	var notables []Notable
 	for _, client := range im.clients {
-		if notables, err = Analyze(ctx, now.Repository, tree, client); err == nil {
+		if notables, err = findNotables(ctx, now.Repository, tree, client); err == nil {
 			break
 		}
 	}

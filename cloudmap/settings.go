@@ -89,7 +89,8 @@ func (s Settings) Map(name string) (at Location, found bool, err error) {
 type HostSettings struct {
 	// Name gives the host its branch, hosts/NAME.
 	Name string
-	// Type is one of [HostTypes], or "" if the server must be asked.
+	// Type is "local", "gitlab", "unfurl.cloud", "github" or "gitea", or "" if
+	// the server must be asked.
 	Type string
 	// URL is the server's address, and Namespace the owner or group on it.
 	URL, Namespace string
@@ -101,8 +102,7 @@ type HostSettings struct {
 	CloneRoot    string
 }
 
-// HostTypes are the kinds of host.
-var HostTypes = []string{"local", "gitlab", "unfurl.cloud", "github", "gitea"}
+var hostTypes = []string{"local", "gitlab", "unfurl.cloud", "github", "gitea"}
 
 // HostNames returns the hosts that the settings declare.
 func (s Settings) HostNames() []string { return s.section.Raw.Get("hosts").Map().Keys() }
@@ -128,7 +128,7 @@ func (s Settings) Host(name string) (HostSettings, error) {
 func (s Settings) declaredHost(e value.Entry) (HostSettings, error) {
 	r := reader{Settings: s, raw: e.Value}
 	h := HostSettings{
-		Name: e.Name(), Type: r.oneOf("type", HostTypes...), Private: r.oneOf("visibility", "public", "any") == "any",
+		Name: e.Name(), Type: r.oneOf("type", hostTypes...), Private: r.oneOf("visibility", "public", "any") == "any",
 		CanonicalURL: r.text("canonical_url"), SaveInternal: r.value("save_internal").Truthy(), CloneRoot: pathFrom(s.Dir, r.text("clone_root")),
 	}
 	if h.Type != "local" {

@@ -61,7 +61,8 @@ func (t *Task) Inputs(names ...string) (value.Value, error) {
 // RawInput returns an input as it is written, or null, and reads nothing.
 func (t *Task) RawInput(name string) value.Value { return t.rawInput(name) }
 
-// InputNames returns the names of the operation's own inputs.
+// InputNames returns the names of the operation's own inputs, less those that
+// [Task.Complete] evaluates.
 func (t *Task) InputNames() []string {
 	names := t.inputs.Keys()
 	for _, name := range t.given.Keys() {
@@ -69,7 +70,7 @@ func (t *Task) InputNames() []string {
 			names = append(names, name)
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, isLate)
 }
 
 func (t *Task) hasInput(name string) bool {
@@ -121,8 +122,8 @@ func (t *Task) evaluateInput(in *input) (value.Value, error) {
 		return v, err
 	}
 	v = def.Coerce(v.PlacedAs(in.raw))
-	if onSecret := t.Target.Topology().OnSecret; onSecret != nil && !eval.IsTemplate(in.raw) && v.DeepMarks().Sensitive {
-		onSecret(v)
+	if !eval.IsTemplate(in.raw) {
+		t.Target.Topology().NoteSecrets(v)
 	}
 	return v, def.Check(v)
 }
@@ -242,7 +243,7 @@ func (l inputList) Attr(name string) (value.Value, bool, error) { return l.task.
 func (l inputList) Keys() []string {
 	return slices.DeleteFunc(l.task.InputNames(), func(name string) bool {
 		in := l.task.evaluated[name]
-		return isLate(name) || in != nil && in.evaluating
+		return in != nil && in.evaluating
 	})
 }
 

@@ -80,11 +80,16 @@ func (t *Task) addOutputDefaults(result *Result) error {
 
 // markSecretOutputs keeps out of the task's record what becomes a sensitive attribute.
 func (t *Task) markSecretOutputs(result *Result) {
-	for _, output := range t.Definition.Outputs {
-		v, found := result.Outputs.Get(output.Name)
-		if found && (t.Target.Template.Definition(mappedAttribute(output.Mapping)).Sensitive() || output.Definition.Sensitive()) {
-			result.Outputs = result.Outputs.Clone().Set(output.Name, v.AsSensitive())
+	mark := func(name string, sensitive bool) {
+		if v, found := result.Outputs.Get(name); found && sensitive {
+			result.Outputs = result.Outputs.Clone().Set(name, v.AsSensitive())
 		}
+	}
+	for _, output := range t.Definition.Outputs {
+		mark(output.Name, t.Target.Template.Definition(mappedAttribute(output.Mapping)).Sensitive() || output.Definition.Sensitive())
+	}
+	for _, name := range t.OutputAttributes() {
+		mark(name, t.Target.Template.Definition(name).Sensitive())
 	}
 }
 

@@ -64,9 +64,7 @@ func (t *Task) ReadEverything() {
 		return later, true, nil
 	})
 	for _, name := range t.InputNames() {
-		if !isLate(name) {
-			_, _, _ = t.input(name)
-		}
+		_, _, _ = t.input(name)
 	}
 	for _, name := range []string{resultTemplateInput, outputsTemplateInput, doneInput} {
 		if v, err := scope.Resolve(t.rawInput(name)); err == nil {

@@ -9,8 +9,9 @@ import (
 // Shared holds what the tasks of one job share, such as connections. The zero
 // value is ready.
 type Shared struct {
-	mu    sync.Mutex
-	byKey map[any]io.Closer
+	mu      sync.Mutex
+	byKey   map[any]io.Closer
+	folders sync.Map // a *sync.Mutex for each work folder
 }
 
 // Close closes all that it holds. The job calls it after its last task.
@@ -21,6 +22,14 @@ func (s *Shared) Close() (err error) {
 		err = errors.Join(err, resource.Close())
 	}
 	return err
+}
+
+// lockFolder waits until no other task has a work folder, and returns its lock.
+func (s *Shared) lockFolder(name string) *sync.Mutex {
+	stored, _ := s.folders.LoadOrStore(name, &sync.Mutex{})
+	lock, _ := stored.(*sync.Mutex)
+	lock.Lock()
+	return lock
 }
 
 // Shared returns what the job's tasks share under a key, and calls open if this

@@ -26,6 +26,8 @@ type Setting struct {
 	// Reason is why the task is planned, such as "add", and Workflow the job's.
 	Reason, Workflow string
 	DryRun           bool
+	// Undeploying is as in [Task.Undeploying].
+	Undeploying bool
 	// Verbosity is -1 for quiet, 0 by default, and higher for more detail.
 	Verbosity int
 	// Job and Shared are nil unless Mode is [eval.Job].
@@ -64,6 +66,8 @@ type Task struct {
 	watched   []state.Dependency
 	messages  []value.Value
 	kept      []state.File
+	// folder is held from the first call of WorkFolder.
+	folder *sync.Mutex
 }
 
 // NewTask returns a task that has read nothing yet.
@@ -84,7 +88,8 @@ func NewTask(o *Operation, s Setting) *Task {
 
 // Render renders the task with its configurator. The engine calls it.
 func (t *Task) Render() (Rendering, error) {
-	rendering, err := t.configurator.Render(t)
+	defer t.leaveWorkFolder()
+	rendering, err := guarded(t, func() (Rendering, error) { return t.configurator.Render(t) })
 	defer t.lock()()
 	if err == nil && !rendering.Skip {
 		_, err = t.environment()
@@ -94,7 +99,7 @@ func (t *Task) Render() (Rendering, error) {
 }
 
 // Run runs the rendered task, and stores its outputs. The engine calls it.
-func (t *Task) Run(ctx context.Context, r Rendering) (result Result, err error) {
+func (t *Task) Run(ctx context.Context, r Rendering) (Result, error) {
 	timeout, err := t.TimeLimit()
 	if err != nil {
 		return Result{Effect: Unmodified}, err
@@ -104,15 +109,24 @@ func (t *Task) Run(ctx context.Context, r Rendering) (result Result, err error) 
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 		defer cancel()
 	}
+	defer t.leaveWorkFolder()
+	return guarded(t, func() (Result, error) {
+		result, failure := t.configurator.Run(ctx, t, r)
+		defer t.lock()()
+		err := t.storeOutputs(&result, failure == nil)
+		return result, cmp.Or(failure, err)
+	})
+}
+
+// guarded makes an error of a panic: a custom configurator's bug must not cost
+// the job its record.
+func guarded[T any](t *Task, call func() (T, error)) (result T, err error) {
 	defer func() {
-		// A custom configurator's bug must not cost the job its record.
 		if p := recover(); p != nil {
-			result, err = Result{}, fmt.Errorf("configurator %s failed: %v", t.Class, p)
+			err = fmt.Errorf("configurator %s failed: %v", t.Class, p)
 		}
 	}()
-	result, err = t.configurator.Run(ctx, t, r)
-	defer t.lock()()
-	return result, cmp.Or(err, t.storeOutputs(&result, err == nil))
+	return call()
 }
 
 // explain makes a failure name the task and a place.
@@ -138,6 +152,10 @@ func (t *Task) Reason() string { return t.setting.Reason }
 
 // Workflow returns the name of the job's workflow, such as "deploy".
 func (t *Task) Workflow() string { return t.setting.Workflow }
+
+// Undeploying reports whether the task is a part of deleting a node, as in an
+// undeploy or a prune, whatever its operation is called.
+func (t *Task) Undeploying() bool { return t.setting.Undeploying }
 
 // DryRun reports whether the task must change nothing.
 func (t *Task) DryRun() bool { return t.setting.DryRun }
@@ -280,6 +298,7 @@ func (t *Task) RunSubtask(ctx context.Context, o *Operation) (Result, error) {
 	if t.setting.Job == nil {
 		return Result{}, errNoJob
 	}
+	t.leaveWorkFolder() // which may be the subtask's too
 	return t.setting.Job.RunSubtask(ctx, t, o)
 }
 

@@ -34,7 +34,7 @@ func (t *Task) variable(name string) (value.Value, bool, error) {
 	case "implementation":
 		return t.reader.Object(t.Artifact), true, nil
 	case "connections":
-		return t.reader.ConnectionList(t.Connections()), true, nil
+		return t.reader.ConnectionList(t.connections()), true, nil
 	case "task":
 		return t.description(), true, nil
 	}
@@ -75,7 +75,12 @@ func (t *Task) description() value.Value {
 
 // Connections returns the relationships by which the operation can reach its
 // target and the target's hosts, the nearest first.
-func (t *Task) Connections() []*topology.Instance { return t.Target.Connections(t.OperationHost()) }
+func (t *Task) Connections() []*topology.Instance {
+	defer t.lock()()
+	return t.connections()
+}
+
+func (t *Task) connections() []*topology.Instance { return t.Target.Connections(t.OperationHost()) }
 
 // Environment returns the variables that the task's programs get: the
 // ensemble's, then those of connections, then the operation's own.
@@ -99,7 +104,7 @@ func (t *Task) environment() (*eval.Env, error) {
 }
 
 func (t *Task) applyRules(env *eval.Env) (*eval.Env, error) {
-	rules, err := t.reader.ConnectionVars(t.Connections())
+	rules, err := t.reader.ConnectionVars(t.connections())
 	if err != nil {
 		return nil, err
 	}
@@ -109,9 +114,7 @@ func (t *Task) applyRules(env *eval.Env) (*eval.Env, error) {
 	for _, name := range t.envRules.Map().Keys() {
 		rules.Set(name, t.envRules.Get(name))
 	}
-	if onSecret := t.Target.Topology().OnSecret; onSecret != nil && t.envRules.DeepMarks().Sensitive {
-		onSecret(t.envRules)
-	}
+	t.Target.Topology().NoteSecrets(t.envRules)
 	t.addEnds(rules)
 	if rules.Len() == 0 {
 		return env, nil

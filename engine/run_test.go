@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
@@ -106,5 +108,99 @@ func TestLongOutputIsNotKept(t *testing.T) {
 	}
 	if peak > printed/4 {
 		t.Errorf("the heap grew to %d MB", peak>>20)
+	}
+}
+
+func TestWorkflowThatOnlySetsAStateIsSaved(t *testing.T) {
+	r := newRepository(t, shop+`
+  workflows:
+    retire:
+      steps:
+        forget: {target: tool, activities: [set_state: absent]}
+`)
+	r.deploy()
+	retire := engine.RunConfig{Options: plan.Options{Workflow: "retire"}}
+	r.run(retire)
+	if live := r.load().Live(); slices.Contains(live, "tool") || len(live) != 3 {
+		t.Errorf("the live instances are %q", live)
+	}
+	if again := r.run(retire); again.Journal != nil {
+		t.Errorf("a job that changed nothing was saved: %+v", again.Files)
+	}
+}
+
+func TestDryRunSkipsWhatHasNone(t *testing.T) {
+	r := newRepository(t, `
+topology_template:
+  relationship_templates:
+    primary_provider:
+      type: unfurl.relationships.ConnectsTo.CloudAccount
+      default_for: ANY
+      interfaces: {Install: {check: echo real check}}
+  node_templates:
+    able:
+      type: tosca.nodes.Root
+      interfaces:
+        Standard:
+          configure: {implementation: Shell, inputs: {command: echo pretending, dryrun: --dry}}
+    unable:
+      type: tosca.nodes.Root
+      interfaces:
+        Standard:
+          configure: {implementation: Shell, inputs: {command: echo real work, dryrun: "{{ lookup('pipe', 'true') }}"}}
+`)
+	var log strings.Builder
+	result := r.run(engine.RunConfig{Options: plan.Options{DryRun: true}, Log: &log})
+	if want := "  able | pretending --dry\n"; log.String() != want || result.Failed() {
+		t.Errorf("the log is %q, want %q; tasks: %+v", &log, want, result.Tasks)
+	}
+}
+
+func TestTopologyUsedTwiceIsDeployedOnce(t *testing.T) {
+	r := newRepository(t, `
+imports: [greeter.yaml]
+topology_template:
+  node_templates:
+    one: {type: Greeter, properties: {name: Ann}}
+    two: {type: Greeter, properties: {name: Bob}}
+`)
+	r.write("greeter.yaml", `
+metadata: {template_name: Greeter}
+topology_template:
+  inputs: {name: {type: string}}
+  node_templates:
+    app:
+      type: tosca.nodes.Root
+      interfaces:
+        Standard:
+          configure: {implementation: Shell, inputs: {command: [echo, {get_input: name}]}}
+`)
+	r.deploy()
+	if p := r.plan(r.load(), engine.Context{}); len(p.Tasks) > 0 {
+		t.Errorf("nothing has changed, and the plan has %+v", p.Tasks)
+	}
+	r.edit("service.yaml", "Ann", "Bob")
+	if tasks := r.run(engine.RunConfig{}).Tasks; len(tasks) != 1 || tasks[0].Output != "Bob\n" {
+		t.Errorf("one has changed, and the job ran %+v", tasks)
+	}
+}
+
+func TestProjectPathComesFromGit(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://me:token@example.org/acme/ops.git": "acme/ops",
+		"git@example.org:acme/ops.git":              "git@example.org:acme/ops",
+	} {
+		r := newRepository(t, `
+topology_template:
+  outputs: {project: {value: {eval: {get_ensemble_metadata: unfurlproject}}}}
+`)
+		for _, args := range [][]string{{"init"}, {"remote", "add", "origin", address}} {
+			if _, err := git.Run(t.Context(), r.dir, args...); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := r.run(engine.RunConfig{}).Outputs.Get("project").Text(); got != want {
+			t.Errorf("the project of %s is %q, want %q", address, got, want)
+		}
 	}
 }

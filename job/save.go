@@ -13,12 +13,12 @@ import (
 // save hands a step's end, and then its subtasks', to the journal and the observer.
 func (j *job) save(r *run) {
 	j.done++
-	j.saveAs(r, j.starts[r.step.Index()].ID, r)
+	j.saveAs(r, j.starts[r.step.Index()].ID)
 }
 
-func (j *job) saveAs(r *run, id string, owner *run) {
+func (j *job) saveAs(r *run, id string) {
 	r.saved = true
-	step := state.Step{ID: id, Task: r.record, Files: r.kept, Nodes: r.updates(owner)}
+	step := state.Step{ID: id, Task: r.record, Files: r.kept, Nodes: r.updates()}
 	if r.record != nil {
 		r.record.Summary = r.summary()
 	}
@@ -33,7 +33,7 @@ func (j *job) saveAs(r *run, id string, owner *run) {
 		j.halt(fmt.Errorf("the journal cannot be written: %w", err))
 	}
 	for n, sub := range r.subtasks {
-		j.saveAs(sub, id+"."+strconv.Itoa(n+1), owner)
+		j.saveAs(sub, id+"."+strconv.Itoa(n+1))
 	}
 	if r.task != nil {
 		result := r.report()
@@ -44,9 +44,9 @@ func (j *job) saveAs(r *run, id string, owner *run) {
 }
 
 // updates returns the records of the nodes that a step has changed.
-func (r *run) updates(owner *run) []state.Update {
-	if orphan := owner.step.Orphan; orphan != nil {
-		record := owner.step.Node.Record()
+func (r *run) updates() []state.Update {
+	if orphan := r.owner.Orphan; orphan != nil {
+		record := r.owner.Node.Record()
 		orphan.Replace(record)
 		return []state.Update{{Place: orphan.Place, Instance: record}}
 	}

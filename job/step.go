@@ -27,6 +27,7 @@ type progress struct {
 type run struct {
 	*job
 	step    *plan.Step
+	owner   *plan.Step // of the schedule; step may be a subtask of it
 	task    *configurator.Task
 	started time.Time
 	before  state.Condition
@@ -42,13 +43,14 @@ type run struct {
 	saved    bool
 }
 
-func (j *job) newRun(step *plan.Step) *run {
-	r := &run{job: j, step: step, started: time.Now(), before: step.Target.Condition}
+// newRun makes the run of a step, which is owner or one of its subtasks.
+func (j *job) newRun(step, owner *plan.Step) *run {
+	r := &run{job: j, step: step, owner: owner, started: time.Now(), before: step.Target.Condition}
 	if step.Operation != nil {
 		step.Operation.Timeout = j.TaskTimeout
 		r.task = configurator.NewTask(step.Operation, configurator.Setting{
 			Mode: eval.Job, Reason: step.Reason, Workflow: j.journal.Job.Workflow,
-			DryRun: j.options.DryRun, Verbosity: j.Verbosity, Job: r, Shared: &j.shared,
+			DryRun: j.options.DryRun, Undeploying: owner.Undeploys(), Verbosity: j.Verbosity, Job: r, Shared: &j.shared,
 		})
 	}
 	return r
@@ -71,7 +73,7 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 	if ctx.Err() != nil {
 		j.halt(context.Cause(ctx))
 	}
-	r := j.newRun(step)
+	r := j.newRun(step, step)
 	switch {
 	case j.halted != nil:
 		r.end(Skipped, j.halted)
@@ -222,7 +224,7 @@ func (r *run) execute(ctx context.Context, rendering configurator.Rendering) {
 func (r *run) RunSubtask(ctx context.Context, parent *configurator.Task, o *configurator.Operation) (configurator.Result, error) {
 	r.Lock()
 	defer r.Unlock()
-	sub := r.newRun(&plan.Step{Operation: o, Target: o.Target, Node: r.step.Node, Reason: plan.SubtaskReason(parent)})
+	sub := r.newRun(&plan.Step{Operation: o, Target: o.Target, Node: r.step.Node, Reason: plan.SubtaskReason(parent)}, r.owner)
 	r.subtasks = append(r.subtasks, sub)
 	var rendering configurator.Rendering
 	var err error

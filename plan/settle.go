@@ -140,7 +140,7 @@ func SubtaskReason(parent *configurator.Task) string { return "subtask: " + pare
 
 func (s *Schedule) setting(step *Step, reason string) configurator.Setting {
 	return configurator.Setting{
-		Mode: s.in.Mode, Reason: reason, Workflow: s.options.workflow(), DryRun: s.options.DryRun,
+		Mode: s.in.Mode, Reason: reason, Workflow: s.options.workflow(), DryRun: s.options.DryRun, Undeploying: step.Undeploys(),
 		Pending: func(i *topology.Instance, name string) (value.Wait, bool) { return s.pending(step, i, name) },
 	}
 }

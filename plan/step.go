@@ -136,6 +136,9 @@ func (s *Step) Needless(c state.Condition, created bool) string {
 	return ""
 }
 
+// Undeploys reports whether the step is a part of deleting its node.
+func (s *Step) Undeploys() bool { return s.Group.Goal() == state.Absent }
+
 // Skips reports whether a rendering of the step leaves nothing to run. A dry run
 // takes only what says that it can change nothing, and mocks.
 func (s *Step) Skips(r configurator.Rendering, dryRun bool) bool {

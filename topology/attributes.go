@@ -23,7 +23,7 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 	if i.Template.Properties.Has(name) && holdsScalar(storedForm(v)) {
 		v = v.Plain() // or it would pass for the property as it was read
 	}
-	r.topology.noteSecrets(v)
+	r.topology.NoteSecrets(v)
 	old, _ := i.attributes.Get(name)
 	changed := !value.Equal(storedForm(old), storedForm(v))
 	if changed || !i.attributes.Has(name) || old.IsSensitive() != v.IsSensitive() {

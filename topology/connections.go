@@ -166,7 +166,7 @@ func (t *Topology) Env(mode eval.Mode) (*eval.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.noteSecrets(rules)
+	t.NoteSecrets(rules)
 	if env, err = env.Apply(rules); err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func (in invocation) member(i *Instance, name string) (value.Value, bool, error)
 	if in.Name == "get_property" && i.Template != nil && i.shadow == nil {
 		if raw, ok := i.Template.Properties.Get(name); ok && !raw.IsNull() && eval.IsConstant(raw) {
 			v := i.Template.Definition(name).Coerce(raw)
-			in.reader.topology.noteSecrets(v)
+			in.reader.topology.NoteSecrets(v)
 			return v, true, nil
 		}
 	}
@@ -321,7 +321,7 @@ func (in invocation) secret() (value.Value, error) {
 	}
 	v, err := in.setting(&in.self.topology.Manifest.Environment.Secrets)
 	v = v.AsSensitive()
-	in.reader.topology.noteSecrets(v)
+	in.reader.topology.NoteSecrets(v)
 	return v, err
 }
 

@@ -187,6 +187,23 @@ func (i *Instance) TemplateURI() string {
 	}
 }
 
+// Namesakes returns the other nodes with the same [Instance.TemplateURI] that may
+// run operations: those of one template, or of several topologies.
+func (i *Instance) Namesakes() []*Instance {
+	var others []*Instance
+	for _, n := range i.topology.nodes {
+		if i.Kind == Node && n != i && n.Template.Name == i.Template.Name && n.shadow == nil && n.isDue() {
+			others = append(others, n)
+		}
+	}
+	return others
+}
+
+// isDue reports whether a node exists, or a deploy would make it.
+func (i *Instance) isDue() bool {
+	return i.Live() || i.Deployable() && i.Importance() != state.Ignore
+}
+
 // Deployable reports whether the spec calls for a node at all. One that it
 // does not is hidden from expressions that list nodes.
 func (i *Instance) Deployable() bool {

@@ -232,7 +232,7 @@ func (r *Reader) remember(read *Read, evaluate func() (value.Value, error)) (val
 	read.evaluating = false
 	if read.err == nil {
 		r.reads = append(r.reads, read)
-		r.topology.noteSecrets(read.Value)
+		r.topology.NoteSecrets(read.Value)
 	}
 	return read.Value, true, read.err
 }
@@ -325,8 +325,8 @@ func (r *Read) describe() string {
 	return fmt.Sprintf("property %q of %q", r.Name, r.Instance.Label())
 }
 
-// noteSecrets reports each sensitive part of v.
-func (t *Topology) noteSecrets(v value.Value) {
+// NoteSecrets tells [Config.OnSecret] of v, if any part of it is sensitive.
+func (t *Topology) NoteSecrets(v value.Value) {
 	if t.OnSecret != nil && v.DeepMarks().Sensitive {
 		t.OnSecret(v)
 	}

@@ -180,3 +180,34 @@ func TestMistakes(t *testing.T) {
 		t.Errorf("a host that does not exist gives %v", err)
 	}
 }
+
+func TestNamesakesRunTheirOwnPlaybooks(t *testing.T) {
+	p := newProject(t, `
+imports: [part.yaml]
+topology_template:
+  node_templates:
+    one: {type: Part, properties: {name: Ann}}
+    two: {type: Part, properties: {name: Bob}}
+`)
+	p.Write("part.yaml", `
+metadata: {template_name: Part}
+topology_template:
+  inputs: {name: {type: string}}
+  node_templates:
+    app:
+      type: tosca.nodes.Root
+      interfaces:
+        Standard:
+          configure:
+            implementation: Ansible
+            inputs:
+              playbook: [shell: {concat: ["echo ", {get_input: name}, " >> $TRACE"]}]
+`)
+	e, err := p.Load(false)
+	p.Must(err)
+	_, err = e.Run(t.Context(), engine.RunConfig{Parallel: 2, Log: &p.Log})
+	p.Must(err)
+	if ran, _ := os.ReadFile(p.TraceFile()); string(ran) != "Ann\nBob\n" && string(ran) != "Bob\nAnn\n" {
+		t.Errorf("the playbooks wrote %q\n%s", ran, &p.Log)
+	}
+}

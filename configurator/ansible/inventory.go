@@ -105,7 +105,8 @@ func entry(name string, v value.Value) value.Value { return value.NewMap(1).Set(
 func (m *inventoryMaker) findHost() *topology.Instance {
 	t := m.task
 	if t.Host != "" {
-		host := t.OperationHost()
+		var host *topology.Instance
+		t.Inspect(func() { host = t.OperationHost() })
 		if host != nil && host.Kind == topology.Node {
 			return host
 		}
@@ -117,21 +118,19 @@ func (m *inventoryMaker) findHost() *topology.Instance {
 	if t.Target.Kind != topology.Node {
 		return nil
 	}
-	for _, node := range append([]*topology.Instance{t.Target}, t.Target.HostedOn()...) {
-		if endpointOf(node) != nil || m.address(node).Truthy() {
+	nodes := []*topology.Instance{t.Target}
+	t.Inspect(func() { nodes = append(nodes, t.Target.HostedOn()...) })
+	for _, node := range nodes {
+		if m.endpointOf(node) != nil || m.address(node).Truthy() {
 			return node
 		}
 	}
 	return nil
 }
 
-func endpointOf(node *topology.Instance) *topology.Instance {
-	for _, capability := range node.Capabilities() {
-		if capability.Is(endpointType) {
-			return capability
-		}
-	}
-	return nil
+func (m *inventoryMaker) endpointOf(node *topology.Instance) (endpoint *topology.Instance) {
+	m.task.Inspect(func() { endpoint = node.CapabilityOfType(endpointType) })
+	return endpoint
 }
 
 func (m *inventoryMaker) address(node *topology.Instance) value.Value {
@@ -155,13 +154,14 @@ func (m *inventoryMaker) hostVars(host *topology.Instance) *value.Map {
 			set(name, more.Get(name))
 		}
 	}
-	endpoint := endpointOf(host)
+	endpoint := m.endpointOf(host)
 	for _, name := range []string{"port", "host", "connection", "user"} {
 		set("ansible_"+name, m.get(endpoint, name))
 	}
 	merge(m.get(endpoint, "hostvars"))
 
-	connection := host.FindConnection(m.task.OperationHost(), connectionType)
+	var connection *topology.Instance
+	m.task.Inspect(func() { connection = host.FindConnection(m.task.OperationHost(), connectionType) })
 	credential := m.get(connection, "credential")
 	set("ansible_user", credential.Get("user"))
 	kind, _ := credential.Get("token_type").AsString()

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/leaf"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -85,22 +86,9 @@ func (r *results) add(t *configurator.Task, e event, extraKeys []string) {
 
 // markSecrets marks each part of v in which one of the job's secrets has come back.
 func markSecrets(t *configurator.Task, v value.Value) value.Value {
-	switch v.Kind() {
-	case value.KindList:
-		items := make([]value.Value, len(v.Items()))
-		for n, item := range v.Items() {
-			items[n] = markSecrets(t, item)
-		}
-		return value.List(items...)
-	case value.KindMap:
-		m := value.NewMap(v.Map().Len())
-		for name, item := range v.Map().All() {
-			m.Set(name, markSecrets(t, item))
-		}
-		return m.Value()
-	default:
-		return v.WithMarks(t.Printed(v.Text()).Marks())
-	}
+	return leaf.Replace(v, func(_ string, scalar value.Value) value.Value {
+		return scalar.WithMarks(t.Printed(scalar.Text()).Marks())
+	})
 }
 
 // complete returns the task's outcome. A playbook that failed updates no instance.

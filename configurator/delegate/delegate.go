@@ -63,7 +63,7 @@ func targetOf(t *configurator.Task, named value.Value) (*topology.Instance, erro
 	}
 	target := topology.InstanceOf(named)
 	if name, ok := named.AsString(); ok {
-		target = t.Target.Relative(name)
+		t.Inspect(func() { target = t.Target.Relative(name) })
 	}
 	if target == nil {
 		return nil, diag.Errorf(t.RawInput("target").Pos(), `input "target" is %q, which is not an instance`, named)

@@ -72,9 +72,7 @@ func findDownload(t *configurator.Task, artifact *topology.Instance, file value.
 func (d *download) useCredential(t *configurator.Task, raw value.Value) error {
 	user, userErr := t.Evaluate(raw.Get("user"), nil)
 	token, tokenErr := t.Evaluate(raw.Get("token"), nil)
-	if onSecret := t.Target.Topology().OnSecret; onSecret != nil {
-		t.Inspect(func() { onSecret(token.AsSensitive()) })
-	}
+	t.Inspect(func() { t.Target.Topology().NoteSecrets(token.AsSensitive()) })
 	d.user, d.token = textOf(user), textOf(token)
 	return cmp.Or(userErr, tokenErr)
 }

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
@@ -59,10 +58,7 @@ type action interface {
 
 // Render implements [configurator.Configurator].
 func (Configurator) Render(t *configurator.Task) (configurator.Rendering, error) {
-	names := slices.DeleteFunc(t.InputNames(), func(name string) bool {
-		return name == "resultTemplate" || name == "outputsTemplate" || name == "done"
-	})
-	inputs, err := t.Inputs(names...)
+	inputs, err := t.Inputs(t.InputNames()...)
 	if err != nil {
 		return configurator.Rendering{}, err
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tutti-ops/tutti/configurator"
-	"github.com/tutti-ops/tutti/configurator/shell"
+	"github.com/tutti-ops/tutti/configurator/internal/words"
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/internal/remote"
 )
@@ -92,7 +92,7 @@ func (m sshMachine) home(ctx context.Context) (string, error) {
 
 func (m sshMachine) ask(ctx context.Context, stdin io.ReadSeeker, program string, args ...string) (string, error) {
 	// The NUL parts the answer from what the login's own start-up files print.
-	line := commandLine(append([]string{"sh", "-c", `printf '\0'; ` + program, "sh"}, args...))
+	line := words.Join(append([]string{"sh", "-c", `printf '\0'; ` + program, "sh"}, args...))
 	stdout, stderr := &boundedBuffer{}, &boundedBuffer{}
 	status, err := m.persist(ctx, func() (int, error) {
 		stdout.text, stderr.text = nil, nil
@@ -121,7 +121,7 @@ func (m sshMachine) execute(ctx context.Context, dir string, stdin []byte, comma
 		return 0, err
 	}
 	defer log.Close()
-	line := commandLine(append([]string{"bash", "-c", attachProgram, "bash", dir}, command...))
+	line := words.Join(append([]string{"bash", "-c", attachProgram, "bash", dir}, command...))
 	output, stderr := &resumedWriter{out: log}, &boundedBuffer{}
 	status, err := m.persist(ctx, func() (int, error) {
 		output.position, stderr.text = 0, nil
@@ -169,14 +169,6 @@ func (m sshMachine) persist(ctx context.Context, attempt func() (int, error)) (i
 			return 0, fmt.Errorf("%w, and cannot be made again: %w", remote.ErrLost, err)
 		}
 	}
-}
-
-func commandLine(words []string) string {
-	quoted := make([]string, len(words))
-	for n, word := range words {
-		quoted[n] = shell.Quote(word)
-	}
-	return strings.Join(quoted, " ")
 }
 
 // resumedWriter passes on a stream that may start over, each byte once.

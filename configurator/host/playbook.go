@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/configurator/internal/words"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -69,7 +71,7 @@ func (p *playbook) describe() string {
 	for _, argument := range p.arguments {
 		runner = append(runner, argument.String())
 	}
-	return p.describeAs(commandLine(runner))
+	return p.describeAs(words.Join(runner))
 }
 
 func (p *playbook) run(ctx context.Context, t *configurator.Task, result *configurator.Result) error {
@@ -149,32 +151,17 @@ func sshSettings(c *connection, dir string, files map[string][]byte) (hostVars *
 	}
 	host, port, _ := net.SplitHostPort(c.login.Address)
 	hostVars = value.NewMap(5).Set("ansible_host", value.String(host)).Set("ansible_port", value.String(port)).
-		Set("ansible_user", value.String(c.login.User)).Set("ansible_ssh_args", value.String(commandLine(options))).
+		Set("ansible_user", value.String(c.login.User)).Set("ansible_ssh_args", value.String(words.Join(options))).
 		Set("ansible_pipelining", value.Bool(true))
 	return asData(hostVars.Value()).Map(), env, err
 }
 
 // asData marks each string so that Ansible does not take it for a template.
 func asData(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.KindString:
-		if !strings.Contains(v.Text(), "{") {
-			return v
+	return leaf.Replace(v, func(_ string, scalar value.Value) value.Value {
+		if text, _ := scalar.AsString(); strings.Contains(text, "{") {
+			return value.NewMap(1).Set("__ansible_unsafe", scalar).Value()
 		}
-		return value.NewMap(1).Set("__ansible_unsafe", v).Value()
-	case value.KindList:
-		items := make([]value.Value, len(v.Items()))
-		for n, item := range v.Items() {
-			items[n] = asData(item)
-		}
-		return value.List(items...)
-	case value.KindMap:
-		m := value.NewMap(v.Map().Len())
-		for name, item := range v.Map().All() {
-			m.Set(name, asData(item))
-		}
-		return m.Value()
-	default:
-		return v
-	}
+		return scalar
+	})
 }

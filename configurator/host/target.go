@@ -105,13 +105,8 @@ func startingNode(t *configurator.Task, s step) (*topology.Instance, error) {
 func machineUnder(node *topology.Instance) (machine, endpoint *topology.Instance) {
 	for seen := map[*topology.Instance]bool{}; node != nil && node.Kind == topology.Node && !seen[node]; node = hostOf(node) {
 		seen[node] = true
-		for _, capability := range node.Capabilities() {
-			if capability.Is(endpointType) {
-				return node, capability
-			}
-		}
-		if node.Is(computeType) {
-			return node, nil
+		if endpoint = node.CapabilityOfType(endpointType); endpoint != nil || node.Is(computeType) {
+			return node, endpoint
 		}
 	}
 	return nil, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/words"
 )
 
 // script is a file of the repository that a command runs.
@@ -35,8 +36,8 @@ func (c *command) findScripts(t *configurator.Task) error {
 			simple = append(simple, strings.Fields(part))
 		}
 	}
-	for _, words := range simple {
-		word := programOf(words)
+	for _, args := range simple {
+		word := programOf(args)
 		// A bare word is a program on the PATH, unless it looks like a file.
 		if !strings.ContainsAny(word, "/.") || strings.ContainsAny(word, "$`*") {
 			continue
@@ -56,8 +57,8 @@ func (c *command) findScripts(t *configurator.Task) error {
 }
 
 // programOf returns the word that names what a simple command runs.
-func programOf(words []string) string {
-	for n, word := range words {
+func programOf(args []string) string {
+	for n, word := range args {
 		isPrefix := isInterpreter(word) || strings.Contains(word, "=") || n > 0 && strings.HasPrefix(word, "-")
 		if !isPrefix {
 			return strings.Trim(word, `"'`)
@@ -93,7 +94,7 @@ func (c *command) locateScripts(ctx context.Context, t *configurator.Task) error
 				c.words[n] = onDisk
 			} else if !c.isList {
 				asWord := regexp.MustCompile(`(^|[\s;&|(])["']?` + regexp.QuoteMeta(s.word) + `["']?($|[\s;&|)])`)
-				c.words[n] = asWord.ReplaceAllString(word, "${1}"+strings.ReplaceAll(Quote(onDisk), "$", "$$")+"${2}")
+				c.words[n] = asWord.ReplaceAllString(word, "${1}"+strings.ReplaceAll(words.Quote(onDisk), "$", "$$")+"${2}")
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/words"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -134,7 +135,7 @@ func (c *command) addArguments(t *configurator.Task) error {
 		if c.isList && c.shell == "" {
 			c.append(v.Text())
 		} else {
-			c.append(Quote(v.Text()))
+			c.append(words.Quote(v.Text()))
 		}
 	}
 	return err
@@ -153,11 +154,7 @@ func (c *command) line() string {
 	if c.shell != "" || !c.isList {
 		return strings.Join(c.words, " ")
 	}
-	quoted := make([]string, len(c.words))
-	for n, word := range c.words {
-		quoted[n] = Quote(word)
-	}
-	return strings.Join(quoted, " ")
+	return words.Join(c.words)
 }
 
 // Run implements [configurator.Configurator].
@@ -173,7 +170,7 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 	if c.shell != "" {
 		args = []string{c.shell, "-c", c.line()}
 	} else if !c.isList {
-		args = split(c.words[0])
+		args = words.Split(c.words[0])
 	}
 	if len(args) == 0 {
 		return configurator.Result{Effect: configurator.Unmodified}, errors.New("there is no command to run")

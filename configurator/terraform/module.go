@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/leaf"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -257,10 +258,10 @@ var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
 
 // literalSecrets keeps Terraform from reading a password as a template.
 func literalSecrets(v value.Value) value.Value {
-	return mapLeaves(v, func(_ string, leaf value.Value) value.Value {
-		if text, ok := leaf.AsString(); ok && leaf.IsSensitive() {
+	return leaf.Replace(v, func(_ string, scalar value.Value) value.Value {
+		if text, ok := scalar.AsString(); ok && scalar.IsSensitive() {
 			return value.String(templateEscaper.Replace(text))
 		}
-		return leaf
+		return scalar
 	})
 }

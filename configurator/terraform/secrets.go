@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/leaf"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -15,11 +16,11 @@ var secretNames = []string{"access_token", "key_material", "password", "private_
 type secrets map[string]bool
 
 func (s secrets) add(v value.Value) {
-	mapLeaves(v, func(_ string, leaf value.Value) value.Value {
-		if leaf.Truthy() && leaf.Kind() != value.KindBool {
-			s[leaf.Text()] = true
+	leaf.Replace(v, func(_ string, scalar value.Value) value.Value {
+		if scalar.Truthy() && scalar.Kind() != value.KindBool {
+			s[scalar.Text()] = true
 		}
-		return leaf
+		return scalar
 	})
 }
 
@@ -93,15 +94,15 @@ func (s secrets) addFlagged(v, flags value.Value) {
 // Of the public outputs that the root module has made sensitive, Unfurl takes
 // the strings for secrets, and so must we.
 func (s secrets) mark(t *configurator.Task, state value.Value, public []string) value.Value {
-	markLeaf := func(name string, leaf value.Value) value.Value {
-		if leaf.Truthy() && (s[leaf.Text()] || slices.Contains(secretNames, name) || t.Printed(leaf.Text()).IsSensitive()) {
-			return leaf.AsSensitive()
+	markLeaf := func(name string, scalar value.Value) value.Value {
+		if scalar.Truthy() && (s[scalar.Text()] || slices.Contains(secretNames, name) || t.Printed(scalar.Text()).IsSensitive()) {
+			return scalar.AsSensitive()
 		}
-		return leaf
+		return scalar
 	}
 	state = update(state, "outputs", func(outputs value.Value) value.Value {
 		for name, output := range outputs.Map().All() {
-			marked := mapLeaves(output.Get("value"), markLeaf)
+			marked := leaf.Replace(output.Get("value"), markLeaf)
 			isOpen := slices.Contains(public, name) && marked.Kind() != value.KindString
 			if output.Get("sensitive").Truthy() && !isOpen || slices.Contains(secretNames, name) {
 				marked = output.Get("value").AsSensitive()
@@ -112,7 +113,7 @@ func (s secrets) mark(t *configurator.Task, state value.Value, public []string) 
 	})
 	return update(state, "resources", each(func(resource value.Value) value.Value {
 		return update(resource, "instances", each(func(instance value.Value) value.Value {
-			return update(instance, "attributes", func(v value.Value) value.Value { return mapLeaves(v, markLeaf) })
+			return update(instance, "attributes", func(v value.Value) value.Value { return leaf.Replace(v, markLeaf) })
 		}))
 	}))
 }
@@ -138,24 +139,4 @@ func each(change func(value.Value) value.Value) func(value.Value) value.Value {
 		}
 		return value.List(items...)
 	}
-}
-
-// mapLeaves replaces each scalar in v. Change is also told the nearest key above it.
-func mapLeaves(v value.Value, change func(name string, leaf value.Value) value.Value) value.Value {
-	var walk func(string, value.Value) value.Value
-	walk = func(name string, v value.Value) value.Value {
-		switch v.Kind() {
-		case value.KindList:
-			return each(func(item value.Value) value.Value { return walk(name, item) })(v)
-		case value.KindMap:
-			m := value.NewMap(v.Map().Len())
-			for _, key := range v.Map().Keys() {
-				m.Set(key, walk(key, v.Get(key)))
-			}
-			return m.Value()
-		default:
-			return change(name, v)
-		}
-	}
-	return walk("", v)
 }

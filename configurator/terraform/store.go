@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -31,6 +34,22 @@ type store struct {
 
 func newStore(t *configurator.Task, location, dir string) *store {
 	return &store{task: t, keys: t.Target.Topology().Manifest.Keyring, location: location, file: filepath.Join(dir, stateFile)}
+}
+
+// checkOwnState refuses a node whose state would be another's too, as it goes by
+// the name of the template. Each would destroy what the other has made.
+func checkOwnState(t *configurator.Task) error {
+	var namesakes []*topology.Instance
+	t.Inspect(func() { namesakes = t.Target.Namesakes() })
+	for _, other := range namesakes {
+		// One that cannot be bound is reported in its own turn.
+		if op, _ := t.Subtask(other, configurator.Call{Operation: t.Interface + "." + t.Name}); op != nil && op.Class == t.Class {
+			return diag.Errorf(t.Pos(), "%q and %q would share one Terraform state, since both templates are named %q",
+				t.Target.NestedName(), other.NestedName(), other.Template.Name).
+				WithHint(`give each a template with a name of its own, or set "stateLocation: remote" and give each its own backend`)
+		}
+	}
+	return nil
 }
 
 // options returns those that make the program use the file.
@@ -78,7 +97,7 @@ func (s *store) restore() error {
 	if newest = withoutRedactedOutputs(newest); isRedacted(newest) {
 		s.task.Logf("warning: secrets are missing from the Terraform state, since it was saved without a vault password")
 	}
-	return s.task.Fence().WriteFile(s.file, mapLeaves(newest, exactNumber).JSON())
+	return s.task.Fence().WriteFile(s.file, leaf.Replace(newest, exactNumber).JSON())
 }
 
 // exactNumber gives a number that a float would round as text, which Terraform

@@ -58,6 +58,11 @@ func (Configurator) Render(t *configurator.Task) (configurator.Rendering, error)
 	if s.module, err = readModule(t); err != nil {
 		return configurator.Rendering{}, err
 	}
+	if s.action == apply && s.location != remote {
+		if err := checkOwnState(t); err != nil {
+			return configurator.Rendering{}, err
+		}
+	}
 	r := configurator.Rendering{Text: s.module.text(), Data: s, CanDryRun: true}
 	if len(s.command) == 0 {
 		r.Programs = []string{defaultPrograms}
@@ -108,7 +113,7 @@ func actionOf(t *configurator.Task) (action, error) {
 	switch {
 	case t.Name == "check" || t.Workflow() == "discover":
 		return check, nil
-	case t.Name == "delete" || t.Workflow() == "undeploy" || t.Reason() == "prune":
+	case t.Name == "delete" || t.Undeploying():
 		return destroy, nil
 	case t.Workflow() == "stop":
 		return apply, errors.New("a Terraform module can be applied, checked or destroyed, but not stopped")

@@ -254,3 +254,52 @@ func TestMistakes(t *testing.T) {
 		})
 	}
 }
+
+func TestTwoNodesMayNotShareAState(t *testing.T) {
+	p := newProject(t, traced, "")
+	p.Write("part.yaml", "metadata: {template_name: Part}"+p.Read("service.yaml"))
+	p.Write("service.yaml", "imports: [part.yaml]\ntopology_template:\n  node_templates:\n    one: {type: Part}\n")
+	p.Deploy()
+	p.Ran("create one")
+	p.Write("service.yaml", p.Read("service.yaml")+"    two: {type: Part}\n")
+	const want = `"two:app" and "one:app" would share one Terraform state`
+	if _, err := p.Plan(); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("Plan() = %v, want %s", err, want)
+	}
+}
+
+func TestPruneDestroysThroughADelegate(t *testing.T) {
+	p := newProject(t, traced, "")
+	p.Edit("service.yaml", "app: {type: App}", `other: {type: tosca.nodes.Root}
+    app:
+      type: App
+      interfaces:
+        Standard:
+          delete: {implementation: Delegate, inputs: {operation: Standard.configure}}`)
+	p.Deploy()
+	p.Run(plan.Options{Prune: true, Template: "other"})
+	p.Ran("create one", "destroy one")
+}
+
+// No provider that the tests have marks an attribute in its schema alone, so
+// this sees only that they are asked.
+func TestProvidersNameTheSecretsOfAnInterruptedApply(t *testing.T) {
+	program := testenv.Program(t, "terraform", "tofu")
+	pipe := filepath.Join(t.TempDir(), "started")
+	p := newProject(t, `
+resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "echo > `+pipe+`; exec sleep 600" }
+}
+`, `stateLocation: artifacts
+command: [sh, -c, 'echo "$*" >> $TRACE; exec `+program+` "$@"', sh]`)
+	p.Must(syscall.Mkfifo(pipe, 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		_, _ = os.ReadFile(pipe)
+	}()
+	p.Try(ctx, plan.Options{})
+	if ran, _ := os.ReadFile(p.TraceFile()); !strings.HasSuffix(string(ran), "show -json terraform.tfstate\n") {
+		t.Errorf("the program ran as:\n%s", ran)
+	}
+}

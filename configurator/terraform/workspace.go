@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -25,6 +26,8 @@ const (
 	lockFile = ".terraform.lock.hcl"
 	// maxJSON bounds a plan or a state that the program prints.
 	maxJSON = 128 << 20
+	// lastLook is short, as a CI runner soon kills a job that it has cancelled.
+	lastLook = 3 * time.Second
 )
 
 // workspace is the folder in which one task runs the program.
@@ -240,6 +243,12 @@ func (w *workspace) readState(ctx context.Context) (value.Value, error) {
 	args := []string{"show", "-json"}
 	if w.location != remote {
 		args = append(args, stateFile)
+	}
+	if ctx.Err() != nil && w.location == string(configurator.Artifacts) {
+		// The task is cut off, but this state is still committed, and in clear.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastLook)
+		defer cancel()
 	}
 	if out, err := w.run(ctx, true, args...); err == nil {
 		shown, _ := value.ParseJSON([]byte(out.Stdout.Text())) // what the state itself marks is left

@@ -1,4 +1,5 @@
-package shell
+// Package words turns the words of a command into a line for a POSIX shell, and back.
+package words
 
 import (
 	"regexp"
@@ -16,8 +17,17 @@ func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'"
 }
 
-// split divides a line into words as a POSIX shell does, and expands nothing.
-func split(line string) []string {
+// Join returns a line in which each of words stays one word.
+func Join(words []string) string {
+	quoted := make([]string, len(words))
+	for n, word := range words {
+		quoted[n] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Split divides a line into words as a POSIX shell does, and expands nothing.
+func Split(line string) []string {
 	var (
 		words           []string
 		word            strings.Builder

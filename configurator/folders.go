@@ -1,0 +1,94 @@
+package configurator
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/tutti-ops/tutti/state"
+)
+
+// WorkFolder makes and returns a folder for the files of the target's tasks.
+// It lasts between jobs in one checkout, and git ignores it. Nodes whose
+// templates have one name share it, so the task has it to itself until it ends
+// or runs a subtask.
+func (t *Task) WorkFolder() (string, error) {
+	if t.setting.Shared == nil {
+		return "", errNoJob
+	}
+	ensemble := t.Target.Topology()
+	root, err := os.OpenRoot(ensemble.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	name := ensemble.WorkDir(t.Target)
+	if t.folder == nil {
+		t.folder = t.setting.Shared.lockFolder(name)
+	}
+	if err := root.MkdirAll(name, 0o700); err != nil {
+		return "", err
+	}
+	// The repository's own .gitignore may not know of the folder.
+	return t.Abs(name), root.WriteFile(path.Join(t.EnsembleDir(), "planned", ".gitignore"), []byte("*\n"), 0o644)
+}
+
+func (t *Task) leaveWorkFolder() {
+	if t.folder != nil {
+		t.folder.Unlock()
+		t.folder = nil
+	}
+}
+
+// Folder is a place for files that outlast a job, such as a tool's own state.
+type Folder string
+
+// The folders.
+const (
+	Artifacts Folder = "artifacts" // committed as they are
+	Secrets   Folder = "secrets"   // committed encrypted, if there is a vault password
+	Local     Folder = "local"     // never committed
+)
+
+func (t *Task) keptName(folder Folder, file string) string {
+	return path.Join(t.EnsembleDir(), "active", string(folder), t.Target.TemplateURI(), file)
+}
+
+// Kept returns a file that an earlier task of the target kept, or nil.
+func (t *Task) Kept(folder Folder, file string) ([]byte, error) {
+	if t.setting.Job == nil {
+		return nil, errNoJob
+	}
+	// The job has put secrets on disk, and a task of this job may have changed them.
+	root, err := os.OpenRoot(t.Target.Topology().Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	data, err := root.ReadFile(t.keptName(folder, file))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Keep stores a file with the target's state. It is saved with the task's
+// record, even if the task then fails. In a dry run nothing is kept.
+func (t *Task) Keep(folder Folder, file string, data []byte) error {
+	if t.setting.Job == nil {
+		return errNoJob
+	}
+	if t.setting.DryRun {
+		return nil
+	}
+	kept := state.File{Path: t.keptName(folder, file), Data: data}
+	files := []state.File{kept}
+	if folder == Artifacts {
+		t.kept = append(t.kept, kept)
+	} else {
+		ignore := path.Join(t.EnsembleDir(), "active", string(folder), ".gitignore")
+		files = []state.File{{Path: ignore, Data: []byte("*\n")}, kept}
+	}
+	return state.WriteFiles(t.Target.Topology().Dir, files)
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/tosca"
 )
 
 // LoadError is the failure to load an ensemble.

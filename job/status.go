@@ -47,7 +47,7 @@ func (r *run) conclude(failure error) {
 	r.record.ID, r.record.StartTime, r.record.EndTime = id, r.started, time.Now()
 	r.record.Priority, r.record.Status = state.Required, state.OK
 	r.record.Changed = modified || target.Local != r.before.Local
-	r.record.Outputs, r.record.Result = r.result.Outputs, brief(r.result.Data.Plain())
+	r.record.Outputs, r.record.Result = r.result.Outputs, r.brief(r.result.Data.Plain())
 	if modified {
 		r.record.PreviousID = previous
 	}
@@ -165,17 +165,23 @@ func (r *run) summary() string {
 		r.task.Name, target.Name, target.TypeName(), target.Local, r.task.Title(), r.task.ClassName(), r.step.Reason)
 }
 
-// brief cuts the long texts of a result, all of which a job keeps until it ends.
-func brief(data value.Value) value.Value {
-	if text, ok := data.AsString(); ok && len(text) > tailSize {
-		return value.String("...\n" + lastPart(text)).WithMarks(data.Marks())
+// brief cuts the long texts of a result, all of which a job keeps until it ends,
+// and marks those that the task itself has since made secrets.
+func (r *run) brief(data value.Value) value.Value {
+	if text, ok := data.AsString(); ok {
+		if r.HoldsSecret(text) {
+			data = data.AsSensitive()
+		}
+		if len(text) > tailSize {
+			return value.String("...\n" + lastPart(text)).WithMarks(data.Marks())
+		}
 	}
 	if data.Kind() != value.KindMap {
 		return data
 	}
 	m := value.NewMap(data.Map().Len())
 	for name, v := range data.Map().All() {
-		m.Set(name, brief(v))
+		m.Set(name, r.brief(v))
 	}
 	return m.Value().WithMarks(data.Marks())
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/tutti-ops/tutti/internal/mermaid"
 )
 
 // graph writes a Mermaid flowchart, each node and edge once.
@@ -71,15 +72,4 @@ func (g *graph) edge(from, label, toID string) {
 	}
 }
 
-// quoted keeps a label from being read as Mermaid, Markdown or HTML.
-func quoted(label string) string {
-	var b strings.Builder
-	for _, r := range label {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ./:_-", r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
-		}
-	}
-	return `"` + b.String() + `"`
-}
+func quoted(label string) string { return `"` + mermaid.Escape(label, '/') + `"` }

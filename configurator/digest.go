@@ -133,7 +133,8 @@ func (t *Task) reread(key string) (v value.Value, found bool, err error) {
 		}
 		return v, found, err
 	}
-	owner, name, _ := cutLast(key, "::")
+	last := strings.LastIndex(key, "::")
+	owner, name := key[:last], key[last+len("::"):]
 	if t.Artifact != nil && strings.HasPrefix(owner, t.Target.Key()+inlineArtifactKey) {
 		return t.reader.Get(t.Artifact, name)
 	}
@@ -147,13 +148,6 @@ func (t *Task) reread(key string) (v value.Value, found bool, err error) {
 		return value.Null, false, err
 	}
 	return matches[0], true, err
-}
-
-func cutLast(s, separator string) (before, after string, found bool) {
-	if i := strings.LastIndex(s, separator); i >= 0 {
-		return s[:i], s[i+len(separator):], true
-	}
-	return s, "", false
 }
 
 // writeAsUnfurl writes the bytes of a value with nothing between its parts, and

@@ -14,7 +14,7 @@ import (
 func (t *Task) Record() (*state.Task, []state.File) {
 	record := &state.Task{
 		Target: t.Target.Key(), Operation: t.Name, ClassName: t.ClassName(), Reason: t.setting.Reason,
-		Inputs: value.NewMap(len(t.read)), Changes: value.NewMap(0), Messages: t.messages,
+		Inputs: value.NewMap(len(t.read)), Changes: value.NewMap(0),
 		Dependencies: slices.Clone(t.watched),
 	}
 	for _, in := range t.read {

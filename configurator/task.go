@@ -64,7 +64,6 @@ type Task struct {
 	rendered  int // how many of the reader's reads were made by the end of Render
 	rendering []*input
 	watched   []state.Dependency
-	messages  []value.Value
 	kept      []state.File
 	// folder is held from the first call of WorkFolder.
 	folder *sync.Mutex
@@ -273,9 +272,6 @@ func (t *Task) AddDependency(name, expression string) (value.Value, error) {
 	}
 	return v, err
 }
-
-// AddMessage adds a remark to the task's record.
-func (t *Task) AddMessage(message value.Value) { t.messages = append(t.messages, message.Plain()) }
 
 // Logf writes a line to the job's log, with secrets masked. In a plan it does nothing.
 func (t *Task) Logf(format string, args ...any) {

@@ -47,7 +47,7 @@ func lockChanges(lock value.Value, used []packages.Package) []plan.LockChange {
 	var changes []plan.LockChange
 	change := func(entry value.Value) *plan.LockChange {
 		url, _, _ := strings.Cut(entry.Get("url").Text(), "#")
-		name := cmp.Or(text(entry.Get("package_id")), url)
+		name := cmp.Or(entry.Get("package_id").TextOrEmpty(), url)
 		n := slices.IndexFunc(changes, func(c plan.LockChange) bool { return c.Package == name })
 		if n < 0 {
 			n, changes = len(changes), append(changes, plan.LockChange{Package: name})
@@ -55,7 +55,7 @@ func lockChanges(lock value.Value, used []packages.Package) []plan.LockChange {
 		return &changes[n]
 	}
 	for _, entry := range lock.Get("repositories").Items() {
-		if name := text(entry.Get("name")); !entry.Get("package_id").IsNull() && name != "self" && name != "spec" {
+		if name := entry.Get("name").TextOrEmpty(); !entry.Get("package_id").IsNull() && name != "self" && name != "spec" {
 			change(entry).Old = lockedVersion(entry)
 		}
 	}
@@ -69,14 +69,6 @@ func lockChanges(lock value.Value, used []packages.Package) []plan.LockChange {
 
 func lockedVersion(entry value.Value) string {
 	const shortCommit = 7
-	commit := text(entry.Get("commit"))
-	return strings.TrimSpace(cmp.Or(text(entry.Get("branch")), text(entry.Get("tag"))) + " " + commit[:min(len(commit), shortCommit)])
-}
-
-// text returns a scalar as text, and null as none.
-func text(v value.Value) string {
-	if v.IsNull() {
-		return ""
-	}
-	return v.Text()
+	commit := entry.Get("commit").TextOrEmpty()
+	return strings.TrimSpace(cmp.Or(entry.Get("branch").TextOrEmpty(), entry.Get("tag").TextOrEmpty()) + " " + commit[:min(len(commit), shortCommit)])
 }

@@ -204,3 +204,20 @@ topology_template:
 		}
 	}
 }
+
+func TestArtifactWithASecretIsWithheldAndNamed(t *testing.T) {
+	r := newRepository(t, shop)
+	r.write("tool.sh", "mkdir artifacts; echo hunter2 > artifacts/login; echo hello > artifacts/motd\n")
+	masker := &engine.Masker{}
+	masker.Add("hunter2")
+	result := r.run(engine.RunConfig{Masker: masker})
+	commits := func(name string) bool {
+		return slices.ContainsFunc(result.Files, func(f state.File) bool { return f.Path == name })
+	}
+	if commits("artifacts/login") || !commits("artifacts/motd") {
+		t.Errorf("it commits %+v", result.Files)
+	}
+	if len(result.Warnings) != 1 || !strings.HasPrefix(result.Warnings[0], "artifacts/login holds a secret") {
+		t.Errorf("the warnings are %q", result.Warnings)
+	}
+}

@@ -124,7 +124,7 @@ func (s *saver) newArtifacts() ([]state.File, error) {
 			return ignoreMissing(err)
 		}
 		data, err := root.ReadFile(name)
-		if old, had := before[name]; err == nil && (!had || !bytes.Equal(old, data)) && s.config.Masker.Mask(string(data)) == string(data) {
+		if old, had := before[name]; err == nil && (!had || !bytes.Equal(old, data)) {
 			changed = append(changed, state.File{Path: name, Data: data})
 		}
 		s.artifacts[name] = data
@@ -136,6 +136,17 @@ func (s *saver) newArtifacts() ([]state.File, error) {
 		}
 	}
 	return changed, err
+}
+
+// withoutSecrets leaves out the files that show a secret, and warns of each.
+func (s *saver) withoutSecrets(files []state.File, result *job.Result) []state.File {
+	return slices.DeleteFunc(files, func(file state.File) bool {
+		shows := s.config.Masker.Mask(string(file.Data)) != string(file.Data)
+		if shows {
+			result.Warnings = append(result.Warnings, s.config.Masker.Mask(file.Path)+" holds a secret, so it is not committed; write it to the folder secrets")
+		}
+		return shows
+	})
 }
 
 func ignoreMissing(err error) error {
@@ -167,6 +178,7 @@ func (s *saver) save(result *job.Result) error {
 		if artifacts, err = s.newArtifacts(); err != nil {
 			result.Warnings = append(result.Warnings, "the folder artifacts cannot be read: "+err.Error())
 		}
+		artifacts = s.withoutSecrets(artifacts, result)
 	}
 	files, err := applyOnDisk(s.dir, func(repository fs.FS) ([]state.File, error) {
 		return state.Apply(repository, e.Path(), journal, e.manifest.Keyring)

@@ -76,9 +76,9 @@ func (r *Reader) image(a *Instance) (value.Value, error) {
 		return value.Null, err
 	}
 	image := imageOf(file.Text())
-	image.Tag = cmp.Or(textOf(parts.Get("tag")), image.Tag)
-	image.Digest = cmp.Or(textOf(parts.Get("checksum")), image.Digest)
-	image.RegistryHost = cmp.Or(hostOf(textOf(repository.Get("url"))), image.RegistryHost)
+	image.Tag = cmp.Or(parts.Get("tag").TextOrEmpty(), image.Tag)
+	image.Digest = cmp.Or(parts.Get("checksum").TextOrEmpty(), image.Digest)
+	image.RegistryHost = cmp.Or(hostOf(repository.Get("url").TextOrEmpty()), image.RegistryHost)
 	image.Username, image.Password = repository.Get("credential", "user"), repository.Get("credential", "token").AsSensitive()
 	return imageValue(image, parts.DeepMarks()), nil
 }
@@ -94,14 +94,14 @@ func (r *Reader) imageInRepository(node *Instance, name string) (value.Value, er
 		return value.Null, err
 	}
 	image := imageOf(name)
-	if id := textOf(parts.Get("repository_id")); id != "" {
+	if id := parts.Get("repository_id").TextOrEmpty(); id != "" {
 		image.Name = path.Join(id, image.Name)
 	}
 	if image.Name == "" {
 		return value.Null, nil
 	}
-	image.Tag = cmp.Or(image.Tag, textOf(parts.Get("repository_tag")))
-	image.RegistryHost = cmp.Or(hostOf(textOf(parts.Get("registry_url"))), image.RegistryHost)
+	image.Tag = cmp.Or(image.Tag, parts.Get("repository_tag").TextOrEmpty())
+	image.RegistryHost = cmp.Or(hostOf(parts.Get("registry_url").TextOrEmpty()), image.RegistryHost)
 	image.Username, image.Password, image.SourceDigest = login.Get("username"), login.Get("password"), parts.Get("revision")
 	return imageValue(image, parts.DeepMarks()), nil
 }
@@ -167,13 +167,6 @@ func (v view) artifactKey(key string) (value.Value, bool, error) {
 		return value.String(""), true, err
 	}
 	return r.Get(a, key)
-}
-
-func textOf(v value.Value) string {
-	if v.IsNull() {
-		return ""
-	}
-	return v.Text()
 }
 
 func hostOf(address string) string {

@@ -295,7 +295,7 @@ func (in invocation) findConnection() (value.Value, error) {
 	if target == nil {
 		target = in.self.root
 	}
-	return in.reader.Object(target.FindConnection(InstanceOf(host), textOf(relation))), nil
+	return in.reader.Object(target.FindConnection(InstanceOf(host), relation.TextOrEmpty())), nil
 }
 
 func (in invocation) external() (value.Value, error) {

@@ -15,7 +15,7 @@ import (
 // of the status describes. Its "name" is that of a node, HOST, or by default
 // SELF, which is self.
 func (r *Reader) Update(self *Instance, spec value.Value) error {
-	name := cmp.Or(textOf(spec.Get("name")), "SELF")
+	name := cmp.Or(spec.Get("name").TextOrEmpty(), "SELF")
 	i := self.Relative(name)
 	if i == nil {
 		var err error
@@ -64,7 +64,7 @@ func (i *Instance) Relative(name string) *Instance {
 // add makes a node that an operation of maker has reported.
 func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instance, error) {
 	root, raw := maker.root, spec.Get("template")
-	parent := maker.Relative(textOf(spec.Get("parent")))
+	parent := maker.Relative(spec.Get("parent").TextOrEmpty())
 	if parent != nil && (parent.Kind != Node || parent.root != root) {
 		parent = nil
 	}
@@ -75,7 +75,7 @@ func (t *Topology) add(maker *Instance, name string, spec value.Value) (*Instanc
 		if template, err = t.Model.NewNode(t.ctx, root.model, name, raw); err != nil {
 			return nil, err
 		}
-	} else if template = root.model.Node(textOf(raw)); template == nil {
+	} else if template = root.model.Node(raw.TextOrEmpty()); template == nil {
 		return nil, diag.Errorf(spec.Pos(), "there is no instance %q, and no template to make one from", name).
 			WithHint(cmp.Or(diag.DidYouMean(name, root.memberNames()), `give it a "template"`))
 	}

@@ -94,7 +94,7 @@ func (t *Topology) folder(s *eval.Scope, name string) (string, bool, error) {
 		return t.WorkDir(i), true, nil
 	case "operation", "workflow":
 		task, _, err := s.Var("task")
-		return path.Join(t.WorkDir(i), textOf(task.Get(name))), true, err
+		return path.Join(t.WorkDir(i), task.Get(name).TextOrEmpty()), true, err
 	case "tmp":
 		if s.World().Mode == eval.Job {
 			return filepath.Join(t.TempDir, i.TemplateURI()), true, nil

@@ -20,6 +20,14 @@ func (v Value) Text() string {
 	return v.Repr()
 }
 
+// TextOrEmpty is [Value.Text] for a setting that may be left out: null gives "".
+func (v Value) TextOrEmpty() string {
+	if v.IsNull() {
+		return ""
+	}
+	return v.Text()
+}
+
 // String returns v for a message or a log, with sensitive parts redacted.
 func (v Value) String() string { return v.Redact().Text() }
 

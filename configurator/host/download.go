@@ -73,7 +73,7 @@ func (d *download) useCredential(t *configurator.Task, raw value.Value) error {
 	user, userErr := t.Evaluate(raw.Get("user"), nil)
 	token, tokenErr := t.Evaluate(raw.Get("token"), nil)
 	t.Inspect(func() { t.Target.Topology().NoteSecrets(token.AsSensitive()) })
-	d.user, d.token = textOf(user), textOf(token)
+	d.user, d.token = user.TextOrEmpty(), token.TextOrEmpty()
 	return cmp.Or(userErr, tokenErr)
 }
 

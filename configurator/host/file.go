@@ -120,8 +120,8 @@ func newFile(t *configurator.Task, artifact *topology.Instance) (*file, error) {
 	}
 	written, pos := fields["file"], cmp.Or(artifact.Artifact.File.Pos(), artifact.Template.Pos)
 	f := &file{
-		source: written.String(), baseName: path.Base(textOf(written)), inline: fields["contents"],
-		deployPath: textOf(fields["deploy_path"]), permissions: textOf(fields["permissions"]),
+		source: written.String(), baseName: path.Base(written.TextOrEmpty()), inline: fields["contents"],
+		deployPath: fields["deploy_path"].TextOrEmpty(), permissions: fields["permissions"].TextOrEmpty(),
 	}
 	var err error
 	if f.checksum, err = newChecksum(fields["checksum"], fields["checksum_algorithm"], pos); err != nil {

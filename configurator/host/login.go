@@ -87,7 +87,7 @@ func (h target) login(t *configurator.Task) (remote.Login, error) {
 	home, _ := env.Get("HOME")
 	agent, _ := env.Get("SSH_AUTH_SOCK")
 	login := remote.Login{
-		Address: h.hostPort(), User: h.text("user"), Home: textOf(home), AgentSocket: textOf(agent),
+		Address: h.hostPort(), User: h.text("user"), Home: home.TextOrEmpty(), AgentSocket: agent.TextOrEmpty(),
 		PrivateKey: h.text("private_key"), Passphrase: h.text("passphrase"), Password: h.text("password"),
 		Fence: t.Fence(), HostKeys: h.text("host_key"), AcceptNew: h.settings.Get("accept_new_host_key").Truthy(),
 	}

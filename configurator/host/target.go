@@ -158,7 +158,7 @@ func (h *target) useAttributes(t *configurator.Task, s step) (err error) {
 }
 
 // text returns a setting, or "".
-func (h target) text(name string) string { return textOf(h.settings.Get(name)) }
+func (h target) text(name string) string { return h.settings.Get(name).TextOrEmpty() }
 
 func (h target) duration(name string, otherwise time.Duration) time.Duration {
 	scalar, err := eval.ParseScalarOf("scalar-unit.time", h.text(name))
@@ -166,11 +166,4 @@ func (h target) duration(name string, otherwise time.Duration) time.Duration {
 		return otherwise // it is not set, since the type has checked it
 	}
 	return time.Duration(scalar.Base() * float64(time.Second))
-}
-
-func textOf(v value.Value) string {
-	if v.IsNull() {
-		return ""
-	}
-	return v.Text()
 }

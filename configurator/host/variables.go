@@ -74,7 +74,7 @@ func variableText(v value.Value) string {
 		data, _ := v.AsBytes()
 		return string(data)
 	default:
-		return textOf(v)
+		return v.TextOrEmpty()
 	}
 }
 

@@ -22,7 +22,7 @@ func (d *document) details(p *plan.Plan) {
 		}
 	}
 	if graph := orderGraph(p.Tasks); graph != "" {
-		d.block(block{fold: "Order", language: mermaid, lines: []line{{graph, rankDetail}}})
+		d.block(block{fold: "Order", language: graphLanguage, lines: []line{{graph, rankDetail}}})
 	}
 	lock := d.block(block{fold: "Lock changes", head: "| package | before | after |\n| --- | --- | --- |"})
 	for _, c := range p.Lock {

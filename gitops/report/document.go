@@ -127,7 +127,7 @@ func (d *document) fit(limit int, notice string) string {
 
 func (d *document) shortenCode() {
 	for _, b := range d.blocks {
-		if b.language == "" || b.language == mermaid {
+		if b.language == "" || b.language == graphLanguage {
 			continue
 		}
 		for i, l := range b.lines {

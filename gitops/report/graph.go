@@ -2,13 +2,13 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/mermaid"
 	"github.com/tutti-ops/tutti/plan"
 )
 
-const mermaid = "mermaid"
+const graphLanguage = "mermaid"
 
 // A larger graph is unreadable, or more than Mermaid will draw.
 const (
@@ -51,11 +51,4 @@ func orderGraph(tasks []plan.Task) string {
 	return strings.Join(append(lines, edges...), "\n")
 }
 
-var notPlainInLabel = regexp.MustCompile(`[^\pL\pN _,.:-]`)
-
-// graphLabel writes all that Mermaid could act on as character codes.
-func graphLabel(text string) string {
-	return notPlainInLabel.ReplaceAllStringFunc(visible(shorten(text, 100)), func(s string) string {
-		return fmt.Sprintf("#%d;", []rune(s)[0])
-	})
-}
+func graphLabel(text string) string { return mermaid.Escape(visible(shorten(text, 100))) }

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/tutti-ops/tutti/gitops/internal/digest"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -23,8 +22,6 @@ type EnsembleFile struct {
 	// Live are the instances that its status says exist.
 	Live []string
 }
-
-var stateKeys = []string{"status", "lock", "lastJob", "jobsLog", "changes"}
 
 // EnsembleFile is [SplitEnsembleFile] for a file in a tree, which is parsed only once.
 func (m *Mirror) EnsembleFile(files *git.Tree, name string) EnsembleFile {
@@ -49,7 +46,7 @@ func SplitEnsembleFile(name string, data []byte) EnsembleFile {
 	written, recorded := sha256.New(), sha256.New()
 	for key, v := range root.Map().All() {
 		switch {
-		case slices.Contains(stateKeys, key):
+		case state.IsSection(key):
 			hashValue(recorded, key, v)
 		case key == "spec" && v.Map().Has("discovered"): // jobs write the templates of instances that they add
 			hashValue(recorded, key, v.Get("discovered"))

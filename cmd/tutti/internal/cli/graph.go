@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/mermaid"
 	"github.com/tutti-ops/tutti/plan"
 )
 
@@ -71,7 +71,7 @@ func (f *graphFlags) graphOf(ctx context.Context, ensemble *engine.Ensemble) (pl
 func writeMermaid(w io.Writer, g plan.Graph) {
 	fmt.Fprintln(w, "flowchart TD")
 	for n, v := range g.Vertices {
-		fmt.Fprintf(w, "  n%d[\"%s<br>%s\"]\n", n, mermaidText(v.Name), mermaidText(v.Detail))
+		fmt.Fprintf(w, "  n%d[\"%s<br>%s\"]\n", n, mermaid.Escape(v.Name), mermaid.Escape(v.Detail))
 	}
 	for _, e := range g.Edges {
 		arrow := "-->"
@@ -79,16 +79,10 @@ func writeMermaid(w io.Writer, g plan.Graph) {
 			arrow = "-.->"
 		}
 		if e.Label != "" {
-			arrow += `|"` + mermaidText(e.Label) + `"|`
+			arrow += `|"` + mermaid.Escape(e.Label) + `"|`
 		}
 		fmt.Fprintf(w, "  n%d %s n%d\n", e.From, arrow, e.To)
 	}
-}
-
-var meansMoreToMermaid = regexp.MustCompile(`[^\pL\pN _,.:-]`)
-
-func mermaidText(text string) string {
-	return meansMoreToMermaid.ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprintf("#%d;", []rune(s)[0]) })
 }
 
 func writeDOT(w io.Writer, g plan.Graph) {

@@ -1,7 +1,6 @@
 package manual_test
 
 import (
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -30,6 +29,8 @@ import (
 //	    and $TOKEN. From then on the examples' addresses lead to it.
 //	publish FOLDER
 //	    Commit a folder, and push it to the repository of its name.
+//	listening LOG
+//	    Wait until the bot with that log listens, and set $TUTTI_URL.
 //	needs PROGRAM...
 //	    Skip the script, or fail it in CI, if one is missing.
 func TestExamples(t *testing.T) {
@@ -48,7 +49,7 @@ func TestExamples(t *testing.T) {
 			Files: []string{script},
 			Setup: r.setUp,
 			Cmds: map[string]func(*testscript.TestScript, bool, []string){
-				"example": r.example, "forge": r.forge, "publish": publish, "needs": r.needs,
+				"example": r.example, "forge": r.forge, "publish": publish, "listening": r.listening, "needs": r.needs,
 			},
 		})
 	}
@@ -59,6 +60,7 @@ type reader struct {
 	page page
 	bin  string
 	t    testing.TB
+	host *forgetest.Forge
 	// addresses pairs what the examples say with what it is on loopback.
 	addresses []string
 }
@@ -69,16 +71,9 @@ func (r *reader) setUp(env *testscript.Env) error {
 	env.Setenv("HOME", r.t.TempDir())
 	env.Setenv("LANG", "C.UTF-8")
 	env.Setenv("CHECKPOINT_DISABLE", "1")
+	env.Setenv("TUTTI_LISTEN", "127.0.0.1:0")
 	config := "[user]\nname = dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[credential]\nhelper = store\n"
-	if err := os.WriteFile(filepath.Join(env.Getenv("HOME"), ".gitconfig"), []byte(config), 0o644); err != nil {
-		return err
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	env.Setenv("TUTTI_LISTEN", free.Addr().String())
-	return free.Close()
+	return os.WriteFile(filepath.Join(env.Getenv("HOME"), ".gitconfig"), []byte(config), 0o644)
 }
 
 var slot = regexp.MustCompile(`(?m)^( *)<example>\n`)
@@ -112,6 +107,7 @@ func (r *reader) forge(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("usage: forge KIND REPOSITORY...")
 	}
 	f := forgetest.New(r.t, forgetest.Options{Kind: forge.Kind(args[0])})
+	r.host = f
 	for _, name := range args[1:] {
 		f.NewRepo(name, nil).Publish()
 	}
@@ -137,6 +133,18 @@ func (r *reader) forge(ts *testscript.TestScript, _ bool, args []string) {
 func publish(ts *testscript.TestScript, _ bool, args []string) {
 	const script = `cd "$1" && git init -q && git add -A && git commit -q --allow-empty -m change && git push -q "$FORGE/$OWNER/$1.git" main`
 	ts.Check(ts.Exec("sh", "-c", script, "sh", args[0]))
+}
+
+var listeningAt = regexp.MustCompile(`"msg":"listening","address":"([^"]+)"`)
+
+func (r *reader) listening(ts *testscript.TestScript, _ bool, args []string) {
+	var log []byte
+	defer func() { ts.Logf("%s", log) }()
+	r.host.Eventually("the bot listens", func() bool {
+		log, _ = os.ReadFile(ts.MkAbs(args[0])) // the shell may not have made it yet
+		return listeningAt.Match(log)
+	})
+	ts.Setenv("TUTTI_URL", "http://"+string(listeningAt.FindSubmatch(log)[1]))
 }
 
 func (r *reader) needs(_ *testscript.TestScript, _ bool, programs []string) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,12 +67,18 @@ func lengthenLog(dir string, lines int) error {
 	}
 	newest := strings.SplitAfter(strings.TrimSuffix(string(data), "\n"), "\n")
 	newest = newest[len(newest)-min(len(newest), 101):]
-	var log strings.Builder
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	// It is not built in memory, since Linux counts our peak as that of each child.
+	log := bufio.NewWriter(file)
 	for n := range lines - len(newest) {
 		const jobPart = len("A6CP4SZ7")
-		fmt.Fprintf(&log, "A0%06d%s\n", n/len(newest), strings.TrimSuffix(newest[n%len(newest)][jobPart:], "\n"))
+		fmt.Fprintf(log, "A0%06d%s\n", n/len(newest), strings.TrimSuffix(newest[n%len(newest)][jobPart:], "\n"))
 	}
-	return os.WriteFile(name, []byte(log.String()+strings.Join(newest, "")+"\n"), 0o644)
+	fmt.Fprintln(log, strings.Join(newest, ""))
+	return errors.Join(log.Flush(), file.Close())
 }
 
 // writeModule writes a project's graph as terraform_data resources in dir.

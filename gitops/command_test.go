@@ -49,13 +49,13 @@ func TestCommandsAreAnsweredOnce(t *testing.T) {
 		event := w.commentEvent(tt.user, number, tt.text)
 		w.handle(event)
 		w.handle(event)
-		reply := w.expectComment(number, report.KindReply, i+1, tt.answer)
-		w.handle(forge.Event{Kind: forge.EventComment, Number: number, Actor: w.forge.Bot, Text: reply})
+		reply := w.ExpectComments(number, report.KindReply, i+1, tt.answer)
+		w.handle(forge.Event{Kind: forge.EventComment, Number: number, Actor: w.Forge.Bot, Text: reply})
 	}
 	w.say(forgetest.Reader, number, "tutti apply")
-	w.expectComment(number, report.KindReply, 8)
+	w.ExpectComments(number, report.KindReply, 8)
 	w.expectPlan(number, forge.Success)
-	w.trace.Expect()
+	w.Trace.Expect()
 }
 
 func TestLivePlanRunsOnlyDryRuns(t *testing.T) {
@@ -71,8 +71,8 @@ func TestLivePlanRunsOnlyDryRuns(t *testing.T) {
 `})
 	tip := w.Tip("main")
 	w.say(forgetest.Author, number, "tutti plan --live")
-	w.expectComment(number, report.KindReply, 1, "Live plan", "would sync nothing")
-	w.trace.Expect("would sync nothing")
+	w.ExpectComments(number, report.KindReply, 1, "Live plan", "would sync nothing")
+	w.Trace.Expect("would sync nothing")
 	if w.Tip("main") != tip {
 		t.Error("a live plan committed")
 	}

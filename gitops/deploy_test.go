@@ -32,19 +32,19 @@ func TestChangesNobodySawTogetherAreHeld(t *testing.T) {
 		}
 	}
 	digest := w.heldDigest()
-	w.expectComment(retype, report.KindDeploy, 1, "nobody saw these changes together", "+     replicas: 2", "tutti apply "+digest)
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.ExpectComments(retype, report.KindDeploy, 1, "nobody saw these changes together", "+     replicas: 2", "tutti apply "+digest)
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
 
 	w.say(forgetest.Author, retype, "tutti apply")
 	w.say(forgetest.Reader, retype, "tutti apply "+digest)
-	w.expectComment(retype, report.KindReply, 1, "write access")
+	w.ExpectComments(retype, report.KindReply, 1, "write access")
 	w.say(forgetest.Author, retype, "tutti apply 0123456789ab")
-	w.expectComment(retype, report.KindReply, 2, "No plan of the tip", digest)
-	w.trace.Expect()
+	w.ExpectComments(retype, report.KindReply, 2, "No plan of the tip", digest)
+	w.Trace.Expect()
 
 	w.say(forgetest.Reviewer, retype, "tutti apply `"+digest+"`")
-	w.trace.Expect("web 2")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("web 2")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 	if people := w.expectOutcome(report.Deployed).People; !slices.Equal(people.Released, []string{forgetest.Reviewer}) || !slices.Equal(people.Proposed, []string{forgetest.Author}) {
 		t.Errorf("the people are %+v", people)
 	}
@@ -55,27 +55,27 @@ func TestDirectPushes(t *testing.T) {
 	w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1")
 	pushed := w.Push("main", nodes("app", web(1)))
 	w.pushed()
-	w.trace.Expect()
+	w.Trace.Expect()
 	if status := w.Status(pushed, gitops.StatusDeploy); status.State != forge.Failure || !strings.Contains(status.Description, w.heldDigest()) {
 		t.Errorf("the status is %+v", status)
 	}
 	w.Push("main", settings("prune: true\ndirect_pushes: true\n"))
 	w.pushed()
-	w.trace.Expect("delete db")
-	w.expectStatus(pushed, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("delete db")
+	w.ExpectStatus(pushed, gitops.StatusDeploy, forge.Success)
 }
 
 func TestFailureIsRecordedAndRetriedOnlyWhenAsked(t *testing.T) {
 	w := newWorld(t)
-	mend := w.trace.Break("web")
+	mend := w.Trace.Break("web")
 	number := w.reviewed("app", ensemble("app", db(1), node{Name: "web", Replicas: 1, Needs: "db"}, node{Name: "dns", Replicas: 1, Needs: "web"}))
 	merged := w.Merge(number, forge.MergeCommit)
 	if !w.pushed().Failed {
 		t.Error("the deploy did not fail")
 	}
-	w.trace.Expect("db 1")
-	w.expectComment(number, report.KindDeploy, 1, "1 failed", "web is out of order", w.Tip("main")[:7])
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.Trace.Expect("db 1")
+	w.ExpectComments(number, report.KindDeploy, 1, "1 failed", "web is out of order", w.Tip("main")[:7])
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
 
 	retry := w.commentEvent(forgetest.Author, number, "tutti apply")
 	w.handle(retry)
@@ -84,45 +84,45 @@ func TestFailureIsRecordedAndRetriedOnlyWhenAsked(t *testing.T) {
 	if w.pushed().Failed {
 		t.Error("the event of our own commit failed")
 	}
-	w.trace.Expect()
+	w.Trace.Expect()
 
 	w.say(forgetest.Author, number, "tutti apply")
-	w.trace.Expect("web 1", "dns 1")
-	w.expectComment(number, report.KindDeploy, 3, "Deployed")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("web 1", "dns 1")
+	w.ExpectComments(number, report.KindDeploy, 3, "Deployed")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
 func TestAMergeDuringAFailingFirstJobKeepsItsReview(t *testing.T) {
 	w := newWorld(t, ensemble("app", db(1), web(1)))
 	first, second := w.reviewed("db", nodes("app", db(2), web(1))), w.reviewed("web", nodes("app", db(1), web(2)))
 	w.Merge(first, forge.MergeCommit)
-	mend, runtime := w.trace.Break("db"), w.cfg.Runtime
+	mend, runtime := w.Trace.Break("db"), w.cfg.Runtime
 	w.cfg.OnePass = true
 	w.cfg.Runtime = func(ctx context.Context, target gitops.Target) (gitops.Runtime, error) {
 		w.Merge(second, forge.MergeCommit)
 		return runtime(ctx, target)
 	}
 	w.pushed()
-	w.trace.Expect("web 1")
+	w.Trace.Expect("web 1")
 	mend()
 	w.cfg.Runtime = runtime
 	w.pushed()
-	w.trace.Expect("db 2", "web 2")
+	w.Trace.Expect("db 2", "web 2")
 }
 
 func TestOrderBetweenEnsembles(t *testing.T) {
 	w := newWorld(t, settings("ensembles:\n  a-production: {after: [staging]}\n"))
-	mend := w.trace.Break("db")
+	mend := w.Trace.Break("db")
 	number := w.reviewed("both", ensemble("a-production", web(9)), ensemble("staging", db(1)))
 	w.expectPlan(number, forge.Success, "It waits for `staging`")
 	merged := w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	w.expectComment(number, report.KindDeploy, 1, "1 failed, 1 blocked")
-	w.trace.Expect()
+	w.ExpectComments(number, report.KindDeploy, 1, "1 failed, 1 blocked")
+	w.Trace.Expect()
 	mend()
 	w.say(forgetest.Author, number, "tutti apply staging")
-	w.trace.Expect("db 1", "web 9")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("db 1", "web 9")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
 func TestApprovalsCountOnlyForThePlanTheySaw(t *testing.T) {
@@ -134,7 +134,7 @@ func TestApprovalsCountOnlyForThePlanTheySaw(t *testing.T) {
 	w.review(kept)
 	w.Merge(kept, forge.MergeCommit)
 	w.pushed()
-	w.trace.Expect("web 1")
+	w.Trace.Expect("web 1")
 
 	lost := w.reviewed("lost", nodes("app", web(2)))
 	w.As(forgetest.Reviewer).Approve(lost)
@@ -143,11 +143,11 @@ func TestApprovalsCountOnlyForThePlanTheySaw(t *testing.T) {
 	w.As(forgetest.Reader).Approve(lost)
 	w.Merge(lost, forge.MergeCommit)
 	w.pushed()
-	w.expectComment(lost, report.KindDeploy, 1, "0 of 1 approvals")
+	w.ExpectComments(lost, report.KindDeploy, 1, "0 of 1 approvals")
 	w.say(forgetest.Author, lost, "tutti apply "+w.heldDigest())
-	w.trace.Expect()
+	w.Trace.Expect()
 	w.say(forgetest.Reviewer, lost, "tutti apply "+w.heldDigest())
-	w.trace.Expect("web 3")
+	w.Trace.Expect("web 3")
 
 	w.Push("main", nodes("app", web(4)))
 	w.pushed()
@@ -159,7 +159,7 @@ func TestManualDeployAndFreeze(t *testing.T) {
 	w.cfg.Policy = config.Policy{Rules: []config.Rule{{Limits: config.Limits{Freeze: []config.Window{{From: "2000-01-01", To: "2999-01-01"}}}}}}
 	number := w.reviewed("app", ensemble("app", web(1)))
 	w.say(forgetest.Author, number, "tutti apply")
-	w.expectComment(number, report.KindReply, 1, "not merged")
+	w.ExpectComments(number, report.KindReply, 1, "not merged")
 	merged := w.Merge(number, forge.MergeCommit)
 	if w.pushed().Failed {
 		t.Error("waiting is a failure")
@@ -167,13 +167,13 @@ func TestManualDeployAndFreeze(t *testing.T) {
 	w.expectOutcome(report.Waiting)
 	w.say(forgetest.Author, number, "tutti apply")
 	w.expectOutcome(report.Frozen)
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Pending)
-	w.trace.Expect()
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Pending)
+	w.Trace.Expect()
 
 	w.cfg.Policy = config.Policy{}
 	w.pushed()
-	w.trace.Expect("web 1")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("web 1")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
 func TestDeletionsWaitForPrune(t *testing.T) {
@@ -183,7 +183,7 @@ func TestDeletionsWaitForPrune(t *testing.T) {
 	w.expectPlan(number, forge.Success, "`db`", "tutti apply --prune")
 	w.ship("later", nodes("app", web(2)), "web 2")
 	w.say(forgetest.Author, number, "tutti apply --prune")
-	w.trace.Expect("delete db")
+	w.Trace.Expect("delete db")
 }
 
 func TestHandEditsDeployOnlyThroughAReview(t *testing.T) {
@@ -197,7 +197,7 @@ func TestHandEditsDeployOnlyThroughAReview(t *testing.T) {
 	w.expectPlan(w.ship("repair", edit(), "web 1"), forge.Success, "edited by hand", "error")
 	w.Push("main", edit())
 	w.pushed()
-	w.trace.Expect()
+	w.Trace.Expect()
 }
 
 func TestAnotherBranchDeploysItsOwnEnsembles(t *testing.T) {
@@ -209,7 +209,7 @@ func TestAnotherBranchDeploysItsOwnEnsembles(t *testing.T) {
 	w.Merge(number, forge.MergeCommit)
 	_, err := w.core().CatchUp(t.Context())
 	w.must(err)
-	w.trace.Expect("db 1")
+	w.Trace.Expect("db 1")
 	standings, err := w.core().Ensembles(t.Context())
 	if err != nil || len(standings) != 2 || standings[1].Branch != "release" || standings[1].Latest.Outcome != report.Deployed {
 		t.Errorf("Ensembles() = %+v, %v", standings, err)
@@ -231,10 +231,10 @@ func TestTwoRunnersAtOnce(t *testing.T) {
 		})
 	}
 	runners.Wait()
-	if ran := w.trace.Lines(); len(ran) != 2 || strings.Count(strings.Join(w.ours(number, report.KindDeploy), ""), "`db configure`") != 1 {
-		t.Errorf("%q ran, and the comments are %q", ran, w.ours(number, report.KindDeploy))
+	if ran := w.Trace.Lines(); len(ran) != 2 || strings.Count(strings.Join(w.OurComments(number, report.KindDeploy), ""), "`db configure`") != 1 {
+		t.Errorf("%q ran, and the comments are %q", ran, w.OurComments(number, report.KindDeploy))
 	}
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
 func TestStateIsSavedWhateverBecomesOfTheComment(t *testing.T) {
@@ -243,35 +243,35 @@ func TestStateIsSavedWhateverBecomesOfTheComment(t *testing.T) {
 	number := w.reviewed("app", ensemble("app", web(1)))
 	w.Lag(true)
 	merged := w.Merge(number, forge.Squash)
-	refusal := w.forge.Inject(forgetest.Fault{Method: http.MethodPost, Path: forgetest.CommentsPath, Status: http.StatusUnprocessableEntity, Times: forgetest.Always})
+	refusal := w.Forge.Inject(forgetest.Fault{Method: http.MethodPost, Path: forgetest.CommentsPath, Status: http.StatusUnprocessableEntity, Times: forgetest.Always})
 	if _, err := w.core().Deploy(t.Context(), ""); err == nil {
 		t.Error("the lost comment gave no error")
 	}
-	w.trace.Expect("web 1")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.Trace.Expect("web 1")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 	refusal.Clear()
 	w.pushed()
-	w.trace.Expect()
-	w.expectComment(number, report.KindDeploy, 1, "Deployed", w.Tip("main")[:7])
+	w.Trace.Expect()
+	w.ExpectComments(number, report.KindDeploy, 1, "Deployed", w.Tip("main")[:7])
 }
 
 func TestProtectedBranchGetsAStatePullRequest(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, forgetest.New(t, forgetest.Options{Kind: forge.GitLab}))
 	w.Protect("main")
-	w.expectComment(w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1"), report.KindDeploy, 1, "`tutti/state`", "pull request")
+	w.ExpectComments(w.ship("start", ensemble("app", db(1), web(1)), "db 1", "web 1"), report.KindDeploy, 1, "`tutti/state`", "pull request")
 	w.expectPlan(w.ship("scale", nodes("app", db(1), web(2)), "web 2"), forge.Success, "0 to add, 1 to change")
 	open := w.OpenPullRequests()
 	if len(open) != 1 {
 		t.Fatalf("the open pull requests are %+v", open)
 	}
 	w.review(open[0].Number)
-	w.expectStatus(open[0].Head, gitops.StatusPlan, forge.Success)
+	w.ExpectStatus(open[0].Head, gitops.StatusPlan, forge.Success)
 	w.Merge(open[0].Number, forge.Squash)
 	w.pushed()
-	w.trace.Expect()
-	w.expectComment(open[0].Number, report.KindPlan, 0)
-	w.expectComment(open[0].Number, report.KindDeploy, 0)
+	w.Trace.Expect()
+	w.ExpectComments(open[0].Number, report.KindPlan, 0)
+	w.ExpectComments(open[0].Number, report.KindDeploy, 0)
 }
 
 func TestStoppingAJobSavesItsState(t *testing.T) {
@@ -287,21 +287,21 @@ func TestStoppingAJobSavesItsState(t *testing.T) {
 			var job sync.WaitGroup
 			core := w.core()
 			job.Go(func() { _, _ = core.Deploy(ctx, "") })
-			w.forge.Eventually("the slow task", func() bool { return len(w.trace.Lines()) == 2 })
+			w.Forge.Eventually("the slow task", func() bool { return len(w.Trace.Lines()) == 2 })
 			switch how {
 			case "signal":
 				signal()
 			case "command":
 				w.say(forgetest.Author, number, "tutti cancel")
-				w.expectComment(number, report.KindReply, 1, "to stop")
+				w.ExpectComments(number, report.KindReply, 1, "to stop")
 			}
 			job.Wait()
 			w.expectOutcome(report.Interrupted)
-			w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
+			w.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
 			w.pushed()
-			w.trace.Expect("db 1", "waiting")
+			w.Trace.Expect("db 1", "waiting")
 			w.say(forgetest.Author, number, "tutti apply")
-			w.trace.Expect("web 1")
+			w.Trace.Expect("web 1")
 		})
 	}
 }
@@ -318,10 +318,10 @@ func TestSkippedIncludeThatChangesTheSpecHolds(t *testing.T) {
 	number := w.reviewed("app", app)
 	w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	w.expectComment(number, report.KindDeploy, 1, "local/more.yaml")
-	w.trace.Expect()
+	w.ExpectComments(number, report.KindDeploy, 1, "local/more.yaml")
+	w.Trace.Expect()
 	w.say(forgetest.Author, number, "tutti apply "+w.heldDigest())
-	if ran := w.trace.Lines(); len(ran) != 2 {
+	if ran := w.Trace.Lines(); len(ran) != 2 {
 		t.Errorf("%q ran", ran)
 	}
 }
@@ -339,7 +339,7 @@ func TestRuntimeWrapsCommandsAndHidesSecrets(t *testing.T) {
 	number := w.reviewed("app", ensemble("app", node{Name: "web", Before: `echo "wrapped: $WRAPPED $KEY"; exit 1`}))
 	w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	if body := w.expectComment(number, report.KindDeploy, 1, "wrapped: yes"); strings.Contains(body+fmt.Sprint(w.Files("main")), "second-line") {
+	if body := w.ExpectComments(number, report.KindDeploy, 1, "wrapped: yes"); strings.Contains(body+fmt.Sprint(w.Files("main")), "second-line") {
 		t.Errorf("a secret is shown or committed:\n%s", body)
 	}
 }

@@ -52,6 +52,6 @@ func TestAnAddedInstanceKeepsItsTemplateOnAMovingTip(t *testing.T) {
 	w.expectPlan(number, forge.Success, "0 to add, 1 to change, 0 to delete")
 	w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	w.trace.Expect("web 2")
+	w.Trace.Expect("web 2")
 	w.expectOutcome(report.Deployed)
 }

@@ -36,7 +36,7 @@ func TestHandOffIsReviewedGatedAndCommitted(t *testing.T) {
 
 	number := w.ship("python", project)
 	w.expectPlan(number, forge.Success, "needs Python", "3 to add")
-	w.expectComment(number, report.KindDeploy, 1, "app configure")
+	w.ExpectComments(number, report.KindDeploy, 1, "app configure")
 	if main := w.Files("main"); !strings.Contains(main["ensemble/ensemble.yaml"], "lastJob:") || main["ensemble/jobs.tsv"] == "" {
 		t.Errorf("the state is not committed: %q", main)
 	}

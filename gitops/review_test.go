@@ -46,24 +46,24 @@ func TestOneCommentWithinEightCalls(t *testing.T) {
 		head := w.Push("fix/-ü(x)#1", ensemble("more", db(1)))
 		review()
 		w.expectPlan(number, forge.Success, "13 to add", head[:7])
-		w.trace.Expect()
+		w.Trace.Expect()
 	})
 }
 
 func TestNothingAffected(t *testing.T) {
 	w := newWorld(t, ensemble("app", web(2)))
 	number := w.reviewed("docs", files{"app/README.md": "hello"})
-	w.expectComment(number, report.KindPlan, 0)
-	w.expectStatus(w.PullRequest(number).Head, gitops.StatusPlan, forge.Success)
+	w.ExpectComments(number, report.KindPlan, 0)
+	w.ExpectStatus(w.PullRequest(number).Head, gitops.StatusPlan, forge.Success)
 
 	// The ensemble has never been deployed, but that is not this merge's doing.
 	merged := w.Merge(number, forge.MergeCommit)
 	if w.pushed().Failed {
 		t.Error("an unrelated merge failed")
 	}
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 	w.expectOutcome(report.Held)
-	w.trace.Expect()
+	w.Trace.Expect()
 }
 
 func TestSharedFileAffectsItsReadersAlone(t *testing.T) {
@@ -93,9 +93,9 @@ func TestMistakesFailThePlanAndHoldTheMerge(t *testing.T) {
 	w.Push("broken", nodes("app", web(2)))
 	merged := w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
-	w.expectComment(number, report.KindDeploy, 1, "but "+w.PullRequest(number).Head[:7]+" was merged", "tutti apply "+w.heldDigest())
-	w.trace.Expect()
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.ExpectComments(number, report.KindDeploy, 1, "but "+w.PullRequest(number).Head[:7]+" was merged", "tutti apply "+w.heldDigest())
+	w.Trace.Expect()
 }
 
 func TestTwoProcessesLeaveOneComment(t *testing.T) {
@@ -139,7 +139,7 @@ func TestAMergeDuringAReviewKeepsItsPlan(t *testing.T) {
 	w.must(err)
 	w.expectPlan(number, forge.Success, "1 to add")
 	w.pushed()
-	w.trace.Expect("web 2")
+	w.Trace.Expect("web 2")
 }
 
 func TestWorkThatWasWaitingIsMarked(t *testing.T) {
@@ -165,11 +165,11 @@ func TestBrokenSettingsStopDeploysButCanBeMended(t *testing.T) {
 	if !w.pushed().Failed {
 		t.Error("the deploy did not fail")
 	}
-	w.expectComment(number, report.KindDeploy, 1, ".tutti.yaml:1:9")
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Failure)
-	w.trace.Expect()
+	w.ExpectComments(number, report.KindDeploy, 1, ".tutti.yaml:1:9")
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
+	w.Trace.Expect()
 	w.expectPlan(w.ship("mend", settings("manual: false\n"), "web 1"), forge.Success)
-	w.expectStatus(merged, gitops.StatusDeploy, forge.Success)
+	w.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 }
 
 func TestWhatAPlanMayFetch(t *testing.T) {
@@ -192,7 +192,7 @@ func TestWhatAPlanMayFetch(t *testing.T) {
 	w.review(fork)
 	w.expectPlan(fork, forge.Failure, "may not read")
 	w.say(forgetest.Author, fork, "tutti plan --live")
-	w.expectComment(fork, report.KindReply, 1, "none for a fork")
+	w.ExpectComments(fork, report.KindReply, 1, "none for a fork")
 
 	other := w.reviewed("other-host", using(public.CloneURL))
 	w.expectPlan(other, forge.Failure, "packages.hosts")
@@ -208,7 +208,7 @@ func TestPythonIsNotRunBesideSecrets(t *testing.T) {
 	w.expectPlan(number, forge.Failure, "needs Python", "stale")
 	w.Merge(number, forge.MergeCommit)
 	w.pushed()
-	w.expectComment(number, report.KindDeploy, 1, "tutti apply "+w.heldDigest())
+	w.ExpectComments(number, report.KindDeploy, 1, "tutti apply "+w.heldDigest())
 }
 
 func TestReviewRefsNeedsNoForge(t *testing.T) {

@@ -73,16 +73,21 @@ func NewScene(t *testing.T, f *forgetest.Forge, more ...forgetest.Files) *Scene 
 	return &Scene{Repo: f.NewRepo("ops", files), T: t, Forge: f, Trace: gitopstest.NewTrace(t)}
 }
 
-// ExpectComments checks how many comments of a kind tutti has on a pull request,
-// and that the last has the texts. It returns that one.
-func (s *Scene) ExpectComments(number int, kind report.Kind, n int, texts ...string) string {
-	s.T.Helper()
-	var bodies []string
+// OurComments returns the texts of tutti's comments of a kind on a pull request.
+func (s *Scene) OurComments(number int, kind report.Kind) (bodies []string) {
 	for _, c := range s.Comments(number) {
 		if (c.Author == s.Forge.Bot || c.Author == forgetest.ActionsBot) && report.MarkerOf(c.Body).Kind == kind {
 			bodies = append(bodies, c.Body)
 		}
 	}
+	return bodies
+}
+
+// ExpectComments checks how many comments of a kind tutti has on a pull request,
+// and that the last has the texts. It returns that one.
+func (s *Scene) ExpectComments(number int, kind report.Kind, n int, texts ...string) string {
+	s.T.Helper()
+	bodies := s.OurComments(number, kind)
 	if len(bodies) != n {
 		s.T.Fatalf("there are %d %s comments, want %d:\n%s", len(bodies), kind, n, strings.Join(bodies, "\n"))
 	}

@@ -76,7 +76,7 @@ func (e *Lease) watchRequests() {
 	config, ref := e.ledger.config, cancelRef(e.ref)
 	seen := ""
 	for sleep(e.ctx, e.ledger.pollInterval()) == nil {
-		listing, err := config.Remote.Poll(e.background)
+		listing, err := config.Remote.List(e.background, ref)
 		commit := listing.Refs[ref]
 		if err != nil || commit == seen {
 			continue

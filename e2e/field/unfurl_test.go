@@ -34,7 +34,9 @@ func withUnfurl(t *testing.T, start files) (*chain, clone) {
 	testenv.Program(t, "unfurl")
 	testenv.Program(t, "git-lfs")
 	c := newChain(newStage(t, setting{Options: gitea, start: start}))
-	c.merge(1)
+	// Unfurl imports nothing from above the ensemble's folder by a relative path.
+	c.number = c.reviewed("add", replaced(c.files(1), "../types.yaml", "types.yaml"), files{"staging/types.yaml": project()["types.yaml"]})
+	c.merged = c.Merge(c.number, forge.Squash)
 	byHand := clone{c, t.TempDir(), t.TempDir()}
 	gittest.Git(t, byHand.dir, "clone", "--quiet", c.Git("ls-remote", "--get-url", "origin"), ".")
 	return c, byHand
@@ -89,7 +91,7 @@ func TestTheActionsLFSLockStopsUnfurl(t *testing.T) {
 	c, byHand := withUnfurl(t, lockingProject)
 	job := c.startAndHold()
 	c.Trace.Expect("a 1")
-	byHand.expectLockedOut("unfurl", "locked")
+	byHand.expectLockedOut("unfurl", "already created lock") // in Gitea's words
 	job.finish()
 	c.expectDeployed("b 1", "c 1")
 
@@ -131,9 +133,9 @@ func TestTheLockFileWorksBothWays(t *testing.T) {
 
 func TestAKilledHandOffLeavesNoLockToDelete(t *testing.T) {
 	c, byHand := withUnfurl(t, lockingProject)
-	python := replaced(files{chainFile: c.Files("main")[chainFile]}, "    imports:\n", "    imports:\n      - file: ../more.py\n")
+	python := replaced(files{chainFile: c.Files("main")[chainFile]}, "    imports:\n", "    imports:\n      - file: more.py\n")
 	c.must(os.WriteFile(filepath.Join(byHand.dir, chainFile), []byte(python[chainFile]), 0o644))
-	c.must(os.WriteFile(filepath.Join(byHand.dir, "more.py"), []byte("import tosca\n\nclass More(tosca.nodes.Root):\n    pass\n"), 0o644))
+	c.must(os.WriteFile(filepath.Join(byHand.dir, "staging/more.py"), []byte("import tosca\n\nclass More(tosca.nodes.Root):\n    pass\n"), 0o644))
 	job := byHand.hold("tutti")
 	byHand.expectLockedOut("tutti", "through Unfurl")
 	job.kill()

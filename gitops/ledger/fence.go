@@ -73,6 +73,7 @@ func (e *Lease) push(ctx context.Context, a *attempt) error {
 	}
 	if e.inFlight != a {
 		if err := e.prepare(a); err != nil {
+			e.openJournal().fail(err)
 			return err
 		}
 	}
@@ -141,6 +142,7 @@ func (e *Lease) renewalInterval() time.Duration { return e.ledger.config.TTL / 6
 func (e *Lease) term() time.Duration { return e.ledger.config.TTL * 4 / 5 }
 
 func (e *Lease) noteRenewal(began time.Time, cursor Cursor) {
+	defer e.wakeWaiters()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.expiry != nil {
@@ -148,12 +150,17 @@ func (e *Lease) noteRenewal(began time.Time, cursor Cursor) {
 	}
 	e.renewed, e.latency, e.cursor = began, time.Since(began), cursor
 	e.expiry = time.AfterFunc(e.term()-time.Since(began), func() { e.cancel(ErrExpired) })
+}
+
+func (e *Lease) wakeWaiters() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	close(e.pushed)
 	e.pushed = make(chan struct{})
 }
 
 // freshness reports whether the lease is certainly still ours, and returns a
-// channel that the next renewal closes.
+// channel that the next renewal closes, or the failure to prepare one.
 func (e *Lease) freshness() (bool, <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/git/gittest"
 	"github.com/tutti-ops/tutti/state"
@@ -51,6 +53,52 @@ func TestTheJournalOnDiskMakesRecoveryExact(t *testing.T) {
 	r.offline.Store(false)
 	r.begin(web).end() // without waiting for the lease to expire
 	r.wantState(web, "n0:ok n1:ok")
+}
+
+func TestTheFirstCheckpointCarriesTheCursor(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	r := newRunner(t, s.Remote, ttl(time.Hour))
+	lease := must(r.Acquire(t.Context(), web))
+	t.Cleanup(lease.Die)
+	var pushes atomic.Int64
+	s.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if gittest.IsPush(r) {
+			pushes.Add(1)
+		}
+		next.ServeHTTP(w, r)
+	})
+	var seen []ledger.Entry
+	journal := lease.Journal(ledger.Job{From: must(r.Read(t.Context())), Cursor: ledger.Cursor{Note: []byte("running")}, Named: func() {
+		seen = append(seen, must(r.Read(t.Context())).Entries[web])
+	}})
+	check(t, journal.Begin(t.Context(), &state.Journal{Job: &state.Job{ID: state.NextJobID(time.Now(), "")}}))
+	check(t, journal.Start(t.Context(), task("a"), nil))
+	if n := pushes.Load(); n != 1 {
+		t.Errorf("the first task waited for %d pushes", n)
+	}
+	check(t, journal.Start(t.Context(), task("b"), nil))
+	if len(seen) != 1 || !seen[0].Unlanded || string(seen[0].Cursor.Note) != "running" {
+		t.Errorf("when the job was named the remote had %+v", seen)
+	}
+}
+
+// The files are those of a lease whose holder died in its second task.
+func TestALeaseOfVersion1IsRecovered(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	gittest.Git(t, s.Bare, "branch", "old", "main")
+	s.Push("old", forgetest.ReadFiles(t, "testdata/version-1"))
+	r := newRunner(t, s.Remote)
+	check(t, must(r.Acquire(t.Context(), web)).Release(t.Context(), ledger.Cursor{}))
+	ref := gittest.Git(t, s.Bare, "for-each-ref", "--format=%(refname)", "refs/tutti/lease")
+	gittest.Git(t, s.Bare, "update-ref", ref, "old")
+
+	if entry := must(r.Unlock(t.Context(), web)); entry.Holder == nil || !entry.Unlanded {
+		t.Errorf("read as %+v", entry)
+	}
+	r.begin(web).end()
+	r.wantState(web, "a:ok b:unknown")
 }
 
 func TestNoTaskStartsUnnamed(t *testing.T) {

@@ -54,7 +54,7 @@ type Lease struct {
 	journal *Journal
 	renewed time.Time     // when the last push that succeeded began
 	latency time.Duration // how long that took
-	pushed  chan struct{} // closed and replaced after each such push
+	pushed  chan struct{} // closed and replaced by wakeWaiters
 	expiry  *time.Timer
 	lost    bool
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
@@ -93,7 +94,7 @@ func KeyOf(address string) string { return strings.TrimSuffix(locationOf(address
 func locationOf(address string) string {
 	_, rest, isURL := strings.Cut(address, "://")
 	if !isURL {
-		if !isSCP(address) {
+		if !git.IsSCP(address) {
 			return strings.TrimRight(address, "/")
 		}
 		host, path, _ := strings.Cut(address, ":")
@@ -103,17 +104,11 @@ func locationOf(address string) string {
 	return strings.TrimRight(rest[strings.LastIndex(authority, "@")+1:], "/")
 }
 
-// isSCP recognises git's short form, user@host:path.
-func isSCP(address string) bool {
-	login, _, found := strings.Cut(address, ":")
-	return found && strings.Contains(login, "@") && !strings.Contains(login, "/")
-}
-
 func protocolOf(address string) string {
 	if scheme, _, isURL := strings.Cut(address, "://"); isURL {
 		return scheme
 	}
-	if isSCP(address) {
+	if git.IsSCP(address) {
 		return "ssh"
 	}
 	return "file"

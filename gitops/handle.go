@@ -83,7 +83,7 @@ func (c *Core) handleComment(ctx context.Context, event forge.Event) (Result, er
 		command.ID = "refused-" + digest.Of(event.Actor)[:10]
 		return c.reply(ctx, command, answer("Commands are for people with write access, which %s does not have. Nothing was done.", event.Actor))
 	case mistake != nil:
-		reply := answer("%v", mistake)
+		reply := answer("%s", explain(mistake))
 		reply.Help = true
 		return c.reply(ctx, command, reply)
 	}

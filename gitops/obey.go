@@ -33,7 +33,7 @@ func (c *Core) Do(ctx context.Context, command Command) (Result, error) {
 		return Result{}, err
 	}
 	if command.Ensembles, err = c.resolveNames(ctx, command, branches); diag.Is(err) {
-		return c.refuse(ctx, command, "%v", err)
+		return c.refuse(ctx, command, "%s", explain(err))
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -71,6 +71,15 @@ func (c *Core) resolveNames(ctx context.Context, command Command, branches []str
 
 func answer(format string, args ...any) report.Reply {
 	return report.Reply{Sentences: []string{fmt.Sprintf(format, args...)}}
+}
+
+// explain puts a mistake in a command, and its hint, in one sentence.
+func explain(mistake error) string {
+	d := diag.From(mistake)[0]
+	if d.Hint == "" {
+		return d.Summary
+	}
+	return d.Summary + "; " + d.Hint
 }
 
 // reply answers a command, once.
@@ -120,7 +129,7 @@ func (c *Core) replan(ctx context.Context, command Command, pr forge.PullRequest
 	}
 	var reply Result
 	if _, mistake := sealed.NamesOf(r.latest.After.Entries, command.Ensembles); mistake != nil && len(r.latest.Report.Conflicts) == 0 {
-		reply, err = c.refuse(ctx, command, "%v", mistake)
+		reply, err = c.refuse(ctx, command, "%s", explain(mistake))
 	} else if command.Live {
 		reply, err = r.planLive(ctx, command)
 	} else if !r.posted {

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/tutti-ops/tutti/internal/git"
 )
 
 // Source is a git repository, or a folder in one, at a revision.
@@ -36,13 +38,7 @@ func IsRemote(location string) bool {
 	case strings.HasPrefix(location, "file:"):
 		return strings.Contains(location, "#")
 	}
-	return strings.Contains(location, "://") || isSCP(location) || isID(location)
-}
-
-// isSCP recognises git's short form, user@host:path.
-func isSCP(location string) bool {
-	userAndHost, _, ok := strings.Cut(location, ":")
-	return ok && strings.Contains(userAndHost, "@") && !strings.Contains(userAndHost, "/")
+	return strings.Contains(location, "://") || git.IsSCP(location) || isID(location)
 }
 
 func isID(location string) bool {
@@ -87,7 +83,7 @@ func parseAddress(address string) (_ *url.URL, folder string, _ error) {
 	switch {
 	case bare:
 		address = "https://" + strings.TrimRight(address, "/")
-	case isSCP(address):
+	case git.IsSCP(address):
 		address = "ssh://" + strings.Replace(address, ":", "/", 1)
 	}
 	u, err := url.Parse(address)

@@ -43,6 +43,12 @@ var (
 	sshAddress = regexp.MustCompile(`^(?:ssh://(?:[^@/]+@)?([^/:]+)(?::\d+)?/|(?:[^@/]+@)?([^/:]+):/?)([^/].*)$`)
 )
 
+// IsSCP reports whether an address is in git's short form, user@host:path.
+func IsSCP(address string) bool {
+	userAndHost, _, ok := strings.Cut(address, ":")
+	return ok && strings.Contains(userAndHost, "@") && !strings.Contains(userAndHost, "/")
+}
+
 // web returns the URL if it is an HTTP one, else nil.
 func (r Remote) web() *url.URL {
 	if u, err := url.Parse(r.URL); err == nil && (u.Scheme == "http" || u.Scheme == "https") {

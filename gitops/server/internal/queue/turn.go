@@ -150,7 +150,7 @@ func (q *Queue) settle(ctx context.Context, tx store.Tx, task *claimed, failure 
 		log := q.cfg.Logger.With("repository", task.Subject, "task", task.Key, "attempt", task.attempts, "error", failure)
 		if task.attempts < maxAttempts {
 			pause := min(q.cfg.Beat<<(task.attempts-1), maxPause)
-			log.Warn("a task failed, and will be tried again", "pause", pause)
+			log.Warn("a task failed, and will be tried again", "pause", pause.String())
 			return exec(`UPDATE tasks SET due = $5`+same, in(pause))
 		}
 		log.Error("a task failed for the last time")

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
@@ -39,17 +41,17 @@ func TestAnIdleBotGivesMemoryBack(t *testing.T) {
 	bot.Settle()
 	s.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 	s.Forge.Eventually("the bot to shrink", func() bool { return residentMB(t, bot.Replica) < idleLimitMB })
-	bot.Push("main")
+	bot.Push("main") // and it still runs
 }
 
 // BenchmarkIdleMemory reports the most that is resident in two and a half idle
-// minutes, which span a garbage collection: after the start, and after ten
-// repositories have been planned and deployed and the pages shown.
+// minutes, with probes and a scrape each second: after the start, and after ten
+// repositories have each had 200 webhooks and a deploy, and the pages were shown.
 func BenchmarkIdleMemory(b *testing.B) {
 	f, trace := forgetest.New(b, forgetest.Options{Kind: forge.GitHub}), gitopstest.NewTrace(b)
-	bot := harness.NewReplica(b, f).Start()
+	bot := harness.NewReplica(b, f, "--catch-up=24h").Start()
 	idle := func() (most float64) {
-		time.Sleep(2 * time.Second)
+		time.Sleep(5 * time.Second)
 		for range 150 {
 			most = max(most, residentMB(b, bot))
 			bot.Call(http.MethodGet, "/readyz", "")
@@ -65,7 +67,17 @@ func BenchmarkIdleMemory(b *testing.B) {
 	for i := range 10 {
 		repo := f.NewRepo(fmt.Sprint("ops", i), gitopstest.Project())
 		repo.AddWebhook(bot.URL+"/webhook", harness.WebhookSecret)
+		inbox := repo.Inbox(harness.WebhookSecret)
 		number := repo.Propose("app", app(1))
+		opened := inbox.Next(forge.EventPullRequest)
+		var senders errgroup.Group
+		senders.SetLimit(50)
+		for range 200 {
+			senders.Go(func() error { return send(http.DefaultClient, bot.URL, opened.Header, opened.Body) })
+		}
+		if err := senders.Wait(); err != nil {
+			b.Fatal(err)
+		}
 		repo.AwaitStatus(repo.PullRequest(number).Head, gitops.StatusPlan)
 		if status := repo.AwaitStatus(repo.Merge(number, forge.MergeCommit), gitops.StatusDeploy); status.State != forge.Success {
 			b.Fatalf("the deploy is %+v", status)

@@ -9,7 +9,7 @@ import (
 )
 
 // stripe is the most that one page fault may map again.
-const stripe = 256 << 10
+const stripe = 64 << 10
 
 // span is a range of addresses.
 type span struct{ start, end uintptr }
@@ -26,8 +26,9 @@ func unmapProgram() error {
 	for _, s := range unchanged(string(smaps), program) {
 		for start := s.start; start < s.end; start += stripe {
 			// A fault maps a whole folio of the page cache, up to 2 MiB, if that lies
-			// within one mapping. Stripes that differ in their advice stay apart.
-			advice := [2]uintptr{unix.MADV_NORMAL, unix.MADV_RANDOM}[start/stripe%2]
+			// within one mapping. Stripes that differ in any advice are separate mappings,
+			// and this advice does nothing else: core dumps leave these pages out anyway.
+			advice := [2]uintptr{unix.MADV_DODUMP, unix.MADV_DONTDUMP}[start/stripe%2]
 			part := span{start, min(start+stripe, s.end)}
 			if err := part.advise(advice); err != nil {
 				return err

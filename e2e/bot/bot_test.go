@@ -69,7 +69,7 @@ type apiRun struct {
 	ID      string
 	Outcome report.Outcome
 	Configs []string
-	People  struct{ Proposed, Merged, Released []string }
+	People  struct{ Proposed, Approved, Merged, Released []string }
 }
 
 func runsOf(bot *harness.Replica) (runs []apiRun) {

@@ -222,4 +222,16 @@ func TestPolicyBindsTheRepository(t *testing.T) {
 	s.Trace.Expect()
 	s.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
 	s.ExpectComments(number, report.KindDeploy, 1, "approval")
+
+	number = s.Propose("db", gitopstest.Ensemble("db", gitopstest.Node{Name: "db", Replicas: 1}))
+	bot.PullRequest(number)
+	s.As(forgetest.Reviewer).Approve(number)
+	s.Merge(number, forge.Squash)
+	bot.Push("main")
+	s.Trace.Expect("db 1")
+	var runs []apiRun
+	bot.Get("/api/v1/runs?ensemble=db", &runs)
+	if len(runs) != 1 || fmt.Sprint(runs[0].People) != "{[alice] [bob] [alice] []}" {
+		t.Errorf("the audit trail is %+v", runs)
+	}
 }

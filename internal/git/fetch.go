@@ -54,7 +54,10 @@ func (m *Mirror) Sync(ctx context.Context, from Remote, names ...string) (map[st
 	}
 	var refs map[string]string
 	err := m.exclusively(ctx, func() (err error) {
-		if err = m.fetch(ctx, from, 0, refspecs); err == nil {
+		if err = m.fetch(ctx, from, 0, refspecs); err != nil && m.removeRefsAbove(ctx, names) {
+			err = m.fetch(ctx, from, 0, refspecs)
+		}
+		if err == nil {
 			refs, err = m.refs(ctx)
 		}
 		return err
@@ -62,6 +65,19 @@ func (m *Mirror) Sync(ctx context.Context, from Remote, names ...string) (map[st
 	maps.DeleteFunc(refs, func(ref, _ string) bool { return !isAmong(ref, names) })
 	m.whole.add(slices.Collect(maps.Values(refs))...)
 	return refs, err
+}
+
+// removeRefsAbove reports whether it has deleted a ref that stands in the way of
+// a name, as our copy of a branch "fix" that is long gone does for "fix/typo".
+func (m *Mirror) removeRefsAbove(ctx context.Context, names []string) (removed bool) {
+	refs, _ := m.refs(ctx) // without them, the fetch's own error stands
+	for ref := range refs {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, ref+"/") }) {
+			_, err := m.git.run(ctx, "update-ref", "-d", ref)
+			removed = removed || err == nil
+		}
+	}
+	return removed
 }
 
 // nothingNew spares a fetch, and its half-dozen processes, if one request shows

@@ -61,7 +61,10 @@ func (r Remote) listRequest(ctx context.Context, names []string) (*http.Request,
 	if err = errors.Join(err, packets.Flush()); err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(r.String(), "/")+"/git-upload-pack", &body)
+	// The credentials are for the host of the parsed URL, which r.String may cut away.
+	address := r.web().JoinPath("git-upload-pack")
+	address.User = nil
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), &body)
 	if err != nil {
 		return nil, err
 	}

@@ -100,3 +100,26 @@ func TestSyncFetchesOnlyWhatIsNew(t *testing.T) {
 		t.Errorf("after another's push: %v", got)
 	}
 }
+
+func TestPollSendsCredentialsToTheirHostAlone(t *testing.T) {
+	s, other := gittest.Serve(t, nil), gittest.Serve(t, nil)
+	asked := requests(other) // counts only those that have the token
+	// What follows "#" looks like the end of a login, and another host.
+	s.Remote.URL = strings.TrimSuffix(s.Remote.URL, "/repo.git") + "#@" + strings.TrimPrefix(other.Remote.URL, "http://")
+	if _, err := s.Remote.Poll(t.Context()); err == nil || asked.Load() != 0 {
+		t.Errorf("the other host got the token %d times; error: %v", asked.Load(), err)
+	}
+}
+
+func TestSyncFetchesABranchBelowTheNameOfADeletedOne(t *testing.T) {
+	s, m := gittest.Serve(t, files{"a": "1"}), gittest.Mirror(t)
+	const old, below = "refs/heads/fix", "refs/heads/fix/the/rest"
+	gittest.Git(t, s.Bare, "update-ref", old, "main")
+	must(m.Sync(t.Context(), s.Remote, old))
+	gittest.Git(t, s.Bare, "update-ref", "-d", old)
+	tip := s.Push("main", files{"a": "2"})
+	gittest.Git(t, s.Bare, "update-ref", below, tip)
+	if got, err := m.Sync(t.Context(), s.Remote, below); got[below] != tip {
+		t.Errorf("Sync() = %v, %v", got, err)
+	}
+}

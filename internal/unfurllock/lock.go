@@ -1,8 +1,7 @@
 // Package unfurllock takes the locks that Unfurl takes for a job, so that the
 // two tools exclude each other: a file beside the ensemble's, and the Git LFS
 // lock that the setting lfs_lock asks for. What a killed tutti leaves of either,
-// the next one takes over. It
-// breaks no lock of an Unfurl that tutti did not start.
+// the next one takes over. It breaks no lock of an Unfurl that tutti did not start.
 package unfurllock
 
 import (

@@ -9,11 +9,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tutti-ops/tutti/gitops/ledger"
-
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/proc"
 )

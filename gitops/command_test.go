@@ -54,7 +54,7 @@ func TestCommandsAreAnsweredOnce(t *testing.T) {
 		w.handle(forge.Event{Kind: forge.EventComment, Number: number, Actor: w.Forge.Bot, Text: reply})
 	}
 	w.say(forgetest.Reader, number, "tutti apply")
-	w.ExpectComments(number, report.KindReply, 8)
+	w.ExpectComments(number, report.KindReply, 9)
 	w.expectPlan(number, forge.Success)
 	w.Trace.Expect()
 }

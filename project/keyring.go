@@ -28,11 +28,8 @@ func (f *Files) vaultKeys(ctx context.Context, environment value.Value) []vault.
 	}
 	var keys []vault.Key
 	for id, listed := range environment.Get("secrets", "vault_secrets").Map().All() {
-		if id != yamldoc.StrategyKey {
-			variable := passwordVariable(id)
-			password := cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed))
-			keys = append(keys, vault.Key{ID: id, Password: password})
-		}
+		variable := passwordVariable(id)
+		keys = append(keys, keyOf(id, cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed))))
 	}
 	return keys
 }
@@ -57,7 +54,9 @@ func (m *Manifest) setKeyrings(ctx context.Context, environment string, own valu
 	m.Keyring = newKeyring(forValues, forFiles, ofEnsemble, ofClone)
 	f.keys = newKeyring(forFiles, forValues, ofEnsemble, ofClone)
 	for _, key := range slices.Concat(forValues, forFiles, ofEnsemble, ofClone) {
-		m.vaultIDs = append(m.vaultIDs, key.ID)
+		if !key.Exposed {
+			m.vaultIDs = append(m.vaultIDs, key.ID)
+		}
 	}
 	return nil
 }
@@ -84,10 +83,20 @@ func (m *Manifest) templateKeys() []vault.Key {
 			continue // it is optional, and need not be YAML until it is filled in
 		}
 		for _, id := range template.Root.Get("environments", defaultsName, "secrets", "vault_secrets").Map().Keys() {
-			keys = append(keys, vault.Key{ID: id, Password: m.workspace.getenv(passwordVariable(id))})
+			keys = append(keys, keyOf(id, m.workspace.getenv(passwordVariable(id))))
 		}
 	}
 	return keys
+}
+
+// keyOf returns the key of an entry in vault_secrets. Unfurl 1.2 takes the
+// directive "+%: merge", which its own "init" writes there, for an id and its
+// password, and encrypts values with that.
+func keyOf(id, password string) vault.Key {
+	if id == yamldoc.StrategyKey {
+		return vault.Key{Password: "merge", Exposed: true}
+	}
+	return vault.Key{ID: id, Password: password}
 }
 
 func passwordVariable(id string) string { return "UNFURL_VAULT_" + strings.ToUpper(id) + "_PASSWORD" }

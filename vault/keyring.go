@@ -21,27 +21,36 @@ var (
 type Key struct {
 	ID       string
 	Password string
+	// Exposed marks a password that anyone can know. It opens vaults, after all
+	// the others, but makes none, and a keyring that has no other is empty.
+	Exposed bool
 }
 
 // Keyring holds the passwords of a project. The first encrypts, and any may
 // decrypt. A nil *Keyring is empty. It is safe for concurrent use.
 type Keyring struct {
-	keys []Key
+	keys, exposedKeys []Key
 	// derived maps a derivation to its keys. Each takes milliseconds, by
 	// design, and a job reads the same vaults several times.
 	derived sync.Map
 	exposed atomic.Bool
 }
 
-// exposedKey is what Unfurl 1.2 encrypts values with in a project from its own
-// "init": it takes the directive "+%: merge" for the first id and password.
-var exposedKey = Key{Password: "merge"}
-
 type derivation struct{ password, salt string }
 
 // NewKeyring returns a keyring of those keys that have a password.
 func NewKeyring(keys ...Key) *Keyring {
-	return &Keyring{keys: slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Password == "" })}
+	r := &Keyring{}
+	for _, key := range keys {
+		switch {
+		case key.Password == "":
+		case key.Exposed:
+			r.exposedKeys = append(r.exposedKeys, key)
+		default:
+			r.keys = append(r.keys, key)
+		}
+	}
+	return r
 }
 
 // Empty reports whether there is no password.
@@ -84,7 +93,7 @@ func (r *Keyring) Encrypt(plaintext []byte) ([]byte, error) {
 }
 
 // Decrypt returns the plain text of a vault. As in Ansible, the id in its
-// header only says which password to try first. See also [Keyring.Exposed].
+// header only says which password to try first.
 func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	e, err := parseEnvelope(data)
 	if err != nil {
@@ -93,13 +102,13 @@ func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	if r.Empty() {
 		return nil, ErrNoPassword
 	}
-	for _, key := range append(slices.Clip(r.startingWith(e.id)), exposedKey) {
+	for _, key := range slices.Concat(r.startingWith(e.id), r.exposedKeys) {
 		k, err := r.derive(key.Password, e.salt)
 		if err != nil {
 			return nil, err
 		}
 		if hmac.Equal(k.sign(e.ciphertext), e.mac) {
-			if key == exposedKey {
+			if key.Exposed {
 				r.exposed.Store(true)
 			}
 			return k.decrypt(e.ciphertext)
@@ -108,8 +117,7 @@ func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	return nil, fmt.Errorf("%w (tried the ids %s)", ErrWrongPassword, r)
 }
 
-// Exposed reports whether a vault has been opened, not by one of the keys, but
-// by the password "merge", which Unfurl uses by mistake and anyone can know.
+// Exposed reports whether an exposed key has opened a vault.
 func (r *Keyring) Exposed() bool { return r != nil && r.exposed.Load() }
 
 func (r *Keyring) startingWith(id string) []Key {

@@ -27,7 +27,7 @@ func TestAgainstAnsibleVault(t *testing.T) {
 	for id, header := range map[string]string{"default": "$ANSIBLE_VAULT;1.1;AES256\n", "team": "$ANSIBLE_VAULT;1.2;AES256;team\n"} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
-			dir, keys := t.TempDir(), NewKeyring(Key{id, "sésame"})
+			dir, keys := t.TempDir(), NewKeyring(Key{ID: id, Password: "sésame"})
 			write := func(name string, data []byte) {
 				if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
 					t.Fatal(err)
@@ -69,7 +69,7 @@ func TestAgainstAnsibleVault(t *testing.T) {
 }
 
 func TestDecrypt(t *testing.T) {
-	right := NewKeyring(Key{"a", "right"})
+	right := NewKeyring(Key{ID: "a", Password: "right"})
 	vault := string(mustEncrypt(t, right, "x"))
 	last := len(vault) - 2
 	tampered := vault[:last] + map[bool]string{true: "2", false: "1"}[vault[last] == '1']
@@ -78,11 +78,11 @@ func TestDecrypt(t *testing.T) {
 		text string
 		want error
 	}{
-		"under another id": {NewKeyring(Key{"b", "right"}, Key{"a", "wrong"}), vault, nil},
+		"under another id": {NewKeyring(Key{ID: "b", Password: "right"}, Key{ID: "a", Password: "wrong"}), vault, nil},
 		"BOM and CRLF":     {right, "\ufeff" + strings.ReplaceAll(vault, "\n", "\r\n"), nil},
 		"nil keyring":      {nil, vault, ErrNoPassword},
-		"empty password":   {NewKeyring(Key{"a", ""}), vault, ErrNoPassword},
-		"wrong password":   {NewKeyring(Key{"a", "wrong"}), vault, ErrWrongPassword},
+		"empty password":   {NewKeyring(Key{ID: "a", Password: ""}), vault, ErrNoPassword},
+		"wrong password":   {NewKeyring(Key{ID: "a", Password: "wrong"}), vault, ErrWrongPassword},
 		"tampered":         {right, tampered, ErrWrongPassword},
 		"cut short":        {right, vault[:len(vault)-9], ErrMalformed},
 		"other version":    {right, strings.Replace(vault, "1.2", "1.0", 1), ErrMalformed},
@@ -94,36 +94,41 @@ func TestDecrypt(t *testing.T) {
 	}
 }
 
-func TestUnfurlsAccidentalPassword(t *testing.T) {
-	keys := NewKeyring(Key{"a", "right"})
-	if _, err := keys.Decrypt(mustEncrypt(t, keys, "x")); err != nil || keys.Exposed() {
-		t.Fatalf("after its own vault: %v; exposed: %t", err, keys.Exposed())
-	}
-	got, err := keys.Decrypt(mustEncrypt(t, NewKeyring(Key{"", "merge"}), "x"))
-	if err != nil || string(got) != "x" || !keys.Exposed() {
-		t.Errorf("after Unfurl's: %q, %v; exposed: %t", got, err, keys.Exposed())
-	}
-}
-
 func TestSaltIsNew(t *testing.T) {
-	keys := NewKeyring(Key{"a", "p"})
+	keys := NewKeyring(Key{ID: "a", Password: "p"})
 	if bytes.Equal(mustEncrypt(t, keys, "x"), mustEncrypt(t, keys, "x")) {
 		t.Error("two vaults of one text are equal")
 	}
 }
 
 func TestKeyringPrintsNoPassword(t *testing.T) {
-	if got := fmt.Sprintf("%v %+[1]v", NewKeyring(Key{"a", "hunter2"})); strings.Contains(got, "hunter2") {
+	if got := fmt.Sprintf("%v %+[1]v", NewKeyring(Key{ID: "a", Password: "hunter2"})); strings.Contains(got, "hunter2") {
 		t.Errorf("printed as %s", got)
 	}
 }
 
 func FuzzDecrypt(f *testing.F) {
-	keys := NewKeyring(Key{"a", "p"})
+	keys := NewKeyring(Key{ID: "a", Password: "p"})
 	f.Add([]byte("$ANSIBLE_VAULT;1.1;AES256\n0a0a"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := keys.Decrypt(data); !errors.Is(err, ErrMalformed) && !errors.Is(err, ErrWrongPassword) {
 			t.Errorf("Decrypt(%q) gives %v", data, err)
 		}
 	})
+}
+
+func TestAnExposedKeyOnlyOpens(t *testing.T) {
+	known := NewKeyring(Key{Password: "known"})
+	keys := NewKeyring(Key{Password: "known", Exposed: true}, Key{ID: "a", Password: "right"})
+	own := mustEncrypt(t, keys, "x")
+	if _, err := known.Decrypt(own); !errors.Is(err, ErrWrongPassword) {
+		t.Errorf("the exposed password on a new vault: %v", err)
+	}
+	if _, err := keys.Decrypt(own); err != nil || keys.Exposed() {
+		t.Fatalf("after its own vault: %v; exposed: %t", err, keys.Exposed())
+	}
+	got, err := keys.Decrypt(mustEncrypt(t, known, "x"))
+	if err != nil || string(got) != "x" || !keys.Exposed() {
+		t.Errorf("after an exposed one: %q, %v; exposed: %t", got, err, keys.Exposed())
+	}
 }

@@ -29,7 +29,7 @@ func (r Remote) List(ctx context.Context, names ...string) (Listing, error) {
 }
 
 // Poll is [Remote.List] for one who asks often: over HTTP it makes one request
-// and starts no process, unless that request fails.
+// and starts no process, unless that request fails, as on a server before git 2.18.
 func (r Remote) Poll(ctx context.Context, names ...string) (Listing, error) {
 	if listing, err := r.listOverHTTP(ctx, names); err == nil {
 		return listing, nil

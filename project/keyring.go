@@ -26,12 +26,11 @@ func (f *Files) vaultKeys(ctx context.Context, environment value.Value) []vault.
 		}
 		return text(raw)
 	}
-	var keys []vault.Key
-	for id, listed := range environment.Get("secrets", "vault_secrets").Map().All() {
+	listed := environment.Get("secrets", "vault_secrets")
+	return keysOf(listed, func(id string) string {
 		variable := passwordVariable(id)
-		keys = append(keys, keyOf(id, cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed))))
-	}
-	return keys
+		return cmp.Or(f.workspace.getenv(variable), known(environment.Get("variables", variable)), known(listed.Get(id)))
+	})
 }
 
 // setKeyrings reads the passwords. Values are encrypted under the named
@@ -82,21 +81,24 @@ func (m *Manifest) templateKeys() []vault.Key {
 		if err != nil {
 			continue // it is optional, and need not be YAML until it is filled in
 		}
-		for _, id := range template.Root.Get("environments", defaultsName, "secrets", "vault_secrets").Map().Keys() {
-			keys = append(keys, keyOf(id, m.workspace.getenv(passwordVariable(id))))
-		}
+		listed := template.Root.Get("environments", defaultsName, "secrets", "vault_secrets")
+		keys = append(keys, keysOf(listed, func(id string) string { return m.workspace.getenv(passwordVariable(id)) })...)
 	}
 	return keys
 }
 
-// keyOf returns the key of an entry in vault_secrets. Unfurl 1.2 takes the
-// directive "+%: merge", which its own "init" writes there, for an id and its
-// password, and encrypts values with that.
-func keyOf(id, password string) vault.Key {
-	if id == yamldoc.StrategyKey {
-		return vault.Key{Password: "merge", Exposed: true}
+// keysOf returns the keys of a vault_secrets. If that starts with "+%: merge", as
+// Unfurl 1.2's own "init" writes it, Unfurl takes the directive for an id and its
+// password, and encrypts values with it.
+func keysOf(listed value.Value, password func(id string) string) (keys []vault.Key) {
+	for i, id := range listed.Map().Keys() {
+		if id != yamldoc.StrategyKey {
+			keys = append(keys, vault.Key{ID: id, Password: password(id)})
+		} else if i == 0 {
+			keys = append(keys, vault.Key{Password: "merge", Exposed: true})
+		}
 	}
-	return vault.Key{ID: id, Password: password}
+	return keys
 }
 
 func passwordVariable(id string) string { return "UNFURL_VAULT_" + strings.ToUpper(id) + "_PASSWORD" }

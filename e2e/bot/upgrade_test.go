@@ -2,6 +2,7 @@ package bot_test
 
 import (
 	"database/sql"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -9,6 +10,10 @@ import (
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
 	_ "modernc.org/sqlite"
 
 	"github.com/tutti-ops/tutti/gitops/forge/forgetest"
@@ -58,6 +63,9 @@ func TestStartsOnAStoredDatabase(t *testing.T) {
 	}
 }
 
+// riverVersion is that of River's tables in the dumps, which hold only their rows.
+const riverVersion = 8
+
 func restore(t *testing.T, bot *harness.Replica, dump string) {
 	driver, address := "sqlite", filepath.Join(bot.Data, "tutti.db")
 	if strings.Contains(dump, "postgres") {
@@ -75,7 +83,18 @@ func restore(t *testing.T, bot *harness.Replica, dump string) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if _, err := db.ExecContext(t.Context(), string(script)); err != nil {
+	var queue riverdriver.Driver[*sql.Tx] = riversqlite.New(db)
+	if driver == "pgx" {
+		queue = riverdatabasesql.New(db)
+	}
+	migrator, err := rivermigrate.New(queue, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		_, err = migrator.Migrate(t.Context(), rivermigrate.DirectionUp, &rivermigrate.MigrateOpts{TargetVersion: riverVersion})
+	}
+	if err == nil {
+		_, err = db.ExecContext(t.Context(), string(script))
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 }

@@ -1,29 +1,4 @@
 SELECT pg_catalog.set_config('search_path', '', false);
-CREATE TYPE public.river_job_state AS ENUM (
-    'available',
-    'cancelled',
-    'completed',
-    'discarded',
-    'pending',
-    'retryable',
-    'running',
-    'scheduled'
-);
-CREATE FUNCTION public.river_job_state_in_bitmask(bitmask bit, state public.river_job_state) RETURNS boolean
-    LANGUAGE sql IMMUTABLE
-    AS $$
-    SELECT CASE state
-        WHEN 'available' THEN get_bit(bitmask, 7)
-        WHEN 'cancelled' THEN get_bit(bitmask, 6)
-        WHEN 'completed' THEN get_bit(bitmask, 5)
-        WHEN 'discarded' THEN get_bit(bitmask, 4)
-        WHEN 'pending'   THEN get_bit(bitmask, 3)
-        WHEN 'retryable' THEN get_bit(bitmask, 2)
-        WHEN 'running'   THEN get_bit(bitmask, 1)
-        WHEN 'scheduled' THEN get_bit(bitmask, 0)
-        ELSE 0
-    END = 1;
-$$;
 CREATE TABLE public.config_events (
     id bigint NOT NULL,
     at bigint NOT NULL,
@@ -59,74 +34,6 @@ CREATE TABLE public.replicas (
     id text NOT NULL,
     home text NOT NULL,
     beats bigint NOT NULL
-);
-CREATE TABLE public.river_job (
-    id bigint NOT NULL,
-    state public.river_job_state DEFAULT 'available'::public.river_job_state NOT NULL,
-    attempt smallint DEFAULT 0 NOT NULL,
-    max_attempts smallint DEFAULT 25 NOT NULL,
-    attempted_at timestamp with time zone,
-    created_at timestamp with time zone DEFAULT now() NOT NULL,
-    finalized_at timestamp with time zone,
-    scheduled_at timestamp with time zone DEFAULT now() NOT NULL,
-    priority smallint DEFAULT 1 NOT NULL,
-    args jsonb NOT NULL,
-    attempted_by text[],
-    errors jsonb[],
-    kind text NOT NULL,
-    metadata jsonb DEFAULT '{}'::jsonb NOT NULL,
-    queue text DEFAULT 'default'::text NOT NULL,
-    tags character varying(255)[] DEFAULT '{}'::character varying[] NOT NULL,
-    unique_key bytea,
-    unique_states bit(8),
-    CONSTRAINT finalized_or_finalized_at_null CHECK ((((finalized_at IS NULL) AND (state <> ALL (ARRAY['cancelled'::public.river_job_state, 'completed'::public.river_job_state, 'discarded'::public.river_job_state]))) OR ((finalized_at IS NOT NULL) AND (state = ANY (ARRAY['cancelled'::public.river_job_state, 'completed'::public.river_job_state, 'discarded'::public.river_job_state]))))),
-    CONSTRAINT kind_length CHECK (((char_length(kind) > 0) AND (char_length(kind) < 128))),
-    CONSTRAINT max_attempts_is_positive CHECK ((max_attempts > 0)),
-    CONSTRAINT priority_in_range CHECK (((priority >= 1) AND (priority <= 4))),
-    CONSTRAINT queue_length CHECK (((char_length(queue) > 0) AND (char_length(queue) < 128)))
-);
-CREATE SEQUENCE public.river_job_id_seq
-    START WITH 1
-    INCREMENT BY 1
-    NO MINVALUE
-    NO MAXVALUE
-    CACHE 1;
-ALTER SEQUENCE public.river_job_id_seq OWNED BY public.river_job.id;
-CREATE UNLOGGED TABLE public.river_leader (
-    elected_at timestamp with time zone NOT NULL,
-    expires_at timestamp with time zone NOT NULL,
-    leader_id text NOT NULL,
-    name text DEFAULT 'default'::text NOT NULL,
-    CONSTRAINT leader_id_length CHECK (((char_length(leader_id) > 0) AND (char_length(leader_id) < 128))),
-    CONSTRAINT name_length CHECK ((name = 'default'::text))
-);
-CREATE TABLE public.river_migration (
-    line text NOT NULL,
-    version bigint CONSTRAINT river_migration_version_not_null1 NOT NULL,
-    created_at timestamp with time zone DEFAULT now() CONSTRAINT river_migration_created_at_not_null1 NOT NULL,
-    CONSTRAINT line_length CHECK (((char_length(line) > 0) AND (char_length(line) < 128))),
-    CONSTRAINT version_gte_1 CHECK ((version >= 1))
-);
-CREATE TABLE public.river_notification (
-    id bigint NOT NULL,
-    created_at timestamp with time zone DEFAULT now() NOT NULL,
-    payload text NOT NULL,
-    topic text NOT NULL,
-    CONSTRAINT topic_length CHECK (((length(topic) > 0) AND (length(topic) < 128)))
-);
-CREATE SEQUENCE public.river_notification_id_seq
-    START WITH 1
-    INCREMENT BY 1
-    NO MINVALUE
-    NO MAXVALUE
-    CACHE 1;
-ALTER SEQUENCE public.river_notification_id_seq OWNED BY public.river_notification.id;
-CREATE TABLE public.river_queue (
-    name text NOT NULL,
-    created_at timestamp with time zone DEFAULT now() NOT NULL,
-    metadata jsonb DEFAULT '{}'::jsonb NOT NULL,
-    paused_at timestamp with time zone,
-    updated_at timestamp with time zone DEFAULT CURRENT_TIMESTAMP NOT NULL
 );
 CREATE TABLE public.run_logs (
     run text NOT NULL,
@@ -185,8 +92,6 @@ CREATE TABLE public.turns (
 );
 ALTER TABLE ONLY public.config_events ALTER COLUMN id SET DEFAULT nextval('public.config_events_id_seq'::regclass);
 ALTER TABLE ONLY public.configs ALTER COLUMN id SET DEFAULT nextval('public.configs_id_seq'::regclass);
-ALTER TABLE ONLY public.river_job ALTER COLUMN id SET DEFAULT nextval('public.river_job_id_seq'::regclass);
-ALTER TABLE ONLY public.river_notification ALTER COLUMN id SET DEFAULT nextval('public.river_notification_id_seq'::regclass);
 ALTER TABLE ONLY public.runs ALTER COLUMN seq SET DEFAULT nextval('public.runs_seq_seq'::regclass);
 INSERT INTO public.config_events VALUES (1, 1798227690457, 'admin', 'created', 1);
 INSERT INTO public.config_events VALUES (2, 1798227691597, 'admin', 'created', 2);
@@ -210,14 +115,6 @@ INSERT INTO public.river_job VALUES (8, 'completed', 1, 1, '2026-12-25 19:41:35.
 INSERT INTO public.river_job VALUES (7, 'completed', 1, 1, '2026-12-25 19:41:35.065718+00', '2026-12-25 19:41:35.057755+00', '2026-12-25 19:41:36.181113+00', '2026-12-25 19:41:35.057755+00', 1, '{"lane": "deploy", "subject": "github:acme/ops"}', '{5EMD2GCJO3LF4RUAW36ZE3OALZ}', NULL, 'turn', '{}', 'deploy', '{}', NULL, NULL);
 INSERT INTO public.river_job VALUES (9, 'running', 1, 1, '2026-12-25 19:41:37.006452+00', '2026-12-25 19:41:36.999369+00', NULL, '2026-12-25 19:41:36.999369+00', 1, '{"lane": "review", "subject": "github:acme/ops"}', '{5EMD2GCJO3LF4RUAW36ZE3OALZ}', NULL, 'turn', '{}', 'review', '{}', NULL, NULL);
 INSERT INTO public.river_leader VALUES ('2026-12-25 19:41:30.406119+00', '2026-12-25 19:41:50.417915+00', '5EMD2GCJO3LF4RUAW36ZE3OALZ', 'default');
-INSERT INTO public.river_migration VALUES ('main', 1, '2026-12-25 19:41:30.317697+00');
-INSERT INTO public.river_migration VALUES ('main', 2, '2026-12-25 19:41:30.326164+00');
-INSERT INTO public.river_migration VALUES ('main', 3, '2026-12-25 19:41:30.343528+00');
-INSERT INTO public.river_migration VALUES ('main', 4, '2026-12-25 19:41:30.34928+00');
-INSERT INTO public.river_migration VALUES ('main', 5, '2026-12-25 19:41:30.357148+00');
-INSERT INTO public.river_migration VALUES ('main', 6, '2026-12-25 19:41:30.369775+00');
-INSERT INTO public.river_migration VALUES ('main', 7, '2026-12-25 19:41:30.377501+00');
-INSERT INTO public.river_migration VALUES ('main', 8, '2026-12-25 19:41:30.385211+00');
 INSERT INTO public.river_queue VALUES ('review', '2026-12-25 19:41:30.414478+00', '{}', NULL, '2026-12-25 19:41:30.414478+00');
 INSERT INTO public.river_queue VALUES ('deploy', '2026-12-25 19:41:30.422127+00', '{}', NULL, '2026-12-25 19:41:30.422127+00');
 INSERT INTO public.river_queue VALUES ('control', '2026-12-25 19:41:30.42532+00', '{}', NULL, '2026-12-25 19:41:30.42532+00');
@@ -243,16 +140,6 @@ ALTER TABLE ONLY public.migrations
     ADD CONSTRAINT migrations_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY public.replicas
     ADD CONSTRAINT replicas_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.river_job
-    ADD CONSTRAINT river_job_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.river_leader
-    ADD CONSTRAINT river_leader_pkey PRIMARY KEY (name);
-ALTER TABLE ONLY public.river_migration
-    ADD CONSTRAINT river_migration_pkey1 PRIMARY KEY (line, version);
-ALTER TABLE ONLY public.river_notification
-    ADD CONSTRAINT river_notification_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.river_queue
-    ADD CONSTRAINT river_queue_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY public.run_logs
     ADD CONSTRAINT run_logs_pkey PRIMARY KEY (run, part);
 ALTER TABLE ONLY public.runs
@@ -270,14 +157,6 @@ ALTER TABLE ONLY public.timers
 ALTER TABLE ONLY public.turns
     ADD CONSTRAINT turns_pkey PRIMARY KEY (lane, subject);
 CREATE INDEX configs_by_name ON public.configs USING btree (type, name, id);
-CREATE INDEX river_job_args_index ON public.river_job USING gin (args);
-CREATE INDEX river_job_kind ON public.river_job USING btree (kind);
-CREATE INDEX river_job_metadata_index ON public.river_job USING gin (metadata);
-CREATE INDEX river_job_prioritized_fetching_index ON public.river_job USING btree (state, queue, priority, scheduled_at, id);
-CREATE INDEX river_job_state_and_finalized_at_index ON public.river_job USING btree (state, finalized_at) WHERE (finalized_at IS NOT NULL);
-CREATE UNIQUE INDEX river_job_unique_idx ON public.river_job USING btree (unique_key) WHERE ((unique_key IS NOT NULL) AND (unique_states IS NOT NULL) AND public.river_job_state_in_bitmask(unique_states, state));
-CREATE INDEX river_notification_created_at_idx ON public.river_notification USING btree (created_at);
-CREATE INDEX river_notification_topic_id_idx ON public.river_notification USING btree (topic, id);
 CREATE INDEX runs_by_ensemble ON public.runs USING btree (forge, repository, branch, ensemble, seq);
 CREATE INDEX runs_by_outcome ON public.runs USING btree (outcome);
 ALTER TABLE ONLY public.config_events

@@ -31,34 +31,6 @@ CREATE TABLE replicas (
     beats BIGINT NOT NULL
 );
 INSERT INTO "replicas" VALUES('XUTDSBIIQ6TK62OAN7DESVBNMK','bot-0:/data',0);
-CREATE TABLE river_job (
-    id integer PRIMARY KEY AUTOINCREMENT,
-    args blob NOT NULL DEFAULT (jsonb('{}')),
-    attempt integer NOT NULL DEFAULT 0,
-    attempted_at timestamp,
-    attempted_by blob,
-    created_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    errors blob,
-    finalized_at timestamp,
-    kind text NOT NULL,
-    max_attempts integer NOT NULL DEFAULT 25,
-    metadata blob NOT NULL DEFAULT (jsonb('{}')),
-    priority integer NOT NULL DEFAULT 1,
-    queue text NOT NULL DEFAULT 'default',
-    state text NOT NULL DEFAULT 'available',
-    scheduled_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    tags blob NOT NULL DEFAULT (jsonb('[]')),
-    unique_key blob,
-    unique_states integer,
-    CONSTRAINT finalized_or_finalized_at_null CHECK (
-        (finalized_at IS NULL AND state NOT IN ('cancelled', 'completed', 'discarded')) OR
-        (finalized_at IS NOT NULL AND state IN ('cancelled', 'completed', 'discarded'))
-    ),
-    CONSTRAINT priority_in_range CHECK (priority >= 1 AND priority <= 4),
-    CONSTRAINT queue_length CHECK (length(queue) > 0 AND length(queue) < 128),
-    CONSTRAINT kind_length CHECK (length(kind) > 0 AND length(kind) < 128),
-    CONSTRAINT state_valid CHECK (state IN ('available', 'cancelled', 'completed', 'discarded', 'pending', 'retryable', 'running', 'scheduled'))
-);
 INSERT INTO "river_job" VALUES(1,X'CC1D476C616E6577636F6E74726F6C777375626A656374776769746875623A',1,'2026-12-25 19:41:18.303',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:18.269',NULL,'2026-12-25 19:41:18.321','turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71035653362626231366465613933653230',1,'control','completed','2026-12-25 19:41:18.269',X'0B',NULL,NULL);
 INSERT INTO "river_job" VALUES(2,X'CC25476C616E65676465706C6F79777375626A656374C70F6769746875623A61636D652F6F7073',1,'2026-12-25 19:41:18.354',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:18.316',NULL,'2026-12-25 19:41:19.372','turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71033346633663538653565333561336236',1,'deploy','completed','2026-12-25 19:41:18.316',X'0B',NULL,NULL);
 INSERT INTO "river_job" VALUES(3,X'CC25476C616E6567726576696577777375626A656374C70F6769746875623A61636D652F6F7073',1,'2026-12-25 19:41:18.883',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:18.877',NULL,'2026-12-25 19:41:18.900','turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71036656637343561333232303739386638',1,'review','completed','2026-12-25 19:41:18.877',X'0B',NULL,NULL);
@@ -68,38 +40,7 @@ INSERT INTO "river_job" VALUES(6,X'CC25476C616E6567726576696577777375626A656374C
 INSERT INTO "river_job" VALUES(7,X'CC25476C616E65676465706C6F79777375626A656374C70F6769746875623A61636D652F6F7073',1,'2026-12-25 19:41:24.885',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:24.830',NULL,'2026-12-25 19:41:26.545','turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71038316332623739646262666236376638',1,'deploy','completed','2026-12-25 19:41:24.830',X'0B',NULL,NULL);
 INSERT INTO "river_job" VALUES(8,X'CC25476C616E6567726576696577777375626A656374C70F6769746875623A61636D652F6F7073',1,'2026-12-25 19:41:26.033',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:26.019',NULL,'2026-12-25 19:41:26.046','turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71066346663643865373036383137386635',1,'review','completed','2026-12-25 19:41:26.019',X'0B',NULL,NULL);
 INSERT INTO "river_job" VALUES(9,X'CC25476C616E6567726576696577777375626A656374C70F6769746875623A61636D652F6F7073',1,'2026-12-25 19:41:27.507',X'CB1CC71A58555444534249495136544B36324F414E3744455356424E4D4B','2026-12-25 19:41:27.457',NULL,NULL,'turn',1,X'CC26C71272697665723A756E697175655F6E6F6E6365C71030646235626337393566336166643534',1,'review','running','2026-12-25 19:41:27.457',X'0B',NULL,NULL);
-CREATE TABLE river_leader (
-    elected_at timestamp NOT NULL,
-    expires_at timestamp NOT NULL,
-    leader_id text NOT NULL,
-    name text PRIMARY KEY NOT NULL DEFAULT 'default' CHECK (name = 'default'),
-    CONSTRAINT name_length CHECK (length(name) > 0 AND length(name) < 128),
-    CONSTRAINT leader_id_length CHECK (length(leader_id) > 0 AND length(leader_id) < 128)
-);
 INSERT INTO "river_leader" VALUES('2026-12-25 19:41:18.247','2026-12-25 19:41:38.249','XUTDSBIIQ6TK62OAN7DESVBNMK','default');
-CREATE TABLE river_migration (
-    line text NOT NULL,
-    version integer NOT NULL,
-    created_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    CONSTRAINT line_length CHECK (length(line) > 0 AND length(line) < 128),
-    CONSTRAINT version_gte_1 CHECK (version >= 1),
-    PRIMARY KEY (line, version)
-);
-INSERT INTO "river_migration" VALUES('main',1,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',2,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',3,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',4,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',5,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',6,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',7,'2026-12-25 19:41:18');
-INSERT INTO "river_migration" VALUES('main',8,'2026-12-25 19:41:18');
-CREATE TABLE river_notification (
-    id integer PRIMARY KEY AUTOINCREMENT,
-    created_at timestamp NOT NULL DEFAULT (datetime('now', 'subsec')),
-    payload text NOT NULL,
-    topic text NOT NULL,
-    CONSTRAINT topic_length CHECK (length(topic) > 0 AND length(topic) < 128)
-);
 INSERT INTO "river_notification" VALUES(1,'2026-12-25 19:41:18.269','{"queue": "control"}','river_insert');
 INSERT INTO "river_notification" VALUES(2,'2026-12-25 19:41:18.316','{"queue": "deploy"}','river_insert');
 INSERT INTO "river_notification" VALUES(3,'2026-12-25 19:41:18.879','{"queue": "review"}','river_insert');
@@ -109,13 +50,6 @@ INSERT INTO "river_notification" VALUES(6,'2026-12-25 19:41:23.675','{"queue": "
 INSERT INTO "river_notification" VALUES(7,'2026-12-25 19:41:24.830','{"queue": "deploy"}','river_insert');
 INSERT INTO "river_notification" VALUES(8,'2026-12-25 19:41:26.019','{"queue": "review"}','river_insert');
 INSERT INTO "river_notification" VALUES(9,'2026-12-25 19:41:27.458','{"queue": "review"}','river_insert');
-CREATE TABLE river_queue (
-    name text PRIMARY KEY NOT NULL,
-    created_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    metadata blob NOT NULL DEFAULT (jsonb('{}')),
-    paused_at timestamp,
-    updated_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP
-);
 INSERT INTO "river_queue" VALUES('review','2026-12-25 19:41:18.248',X'0C',NULL,'2026-12-25 19:41:18.248');
 INSERT INTO "river_queue" VALUES('deploy','2026-12-25 19:41:18.254',X'0C',NULL,'2026-12-25 19:41:18.254');
 INSERT INTO "river_queue" VALUES('control','2026-12-25 19:41:18.255',X'0C',NULL,'2026-12-25 19:41:18.255');
@@ -183,25 +117,6 @@ INSERT INTO "turns" VALUES('review','github:acme/ops',9,'XUTDSBIIQ6TK62OAN7DESVB
 CREATE INDEX configs_by_name ON configs (type, name, id);
 CREATE INDEX runs_by_ensemble ON runs (forge, repository, branch, ensemble, seq);
 CREATE INDEX runs_by_outcome ON runs (outcome);
-CREATE INDEX river_notification_created_at_idx ON river_notification (created_at);
-CREATE INDEX river_notification_topic_id_idx ON river_notification (topic, id);
-CREATE INDEX river_job_kind ON river_job (kind);
-CREATE INDEX river_job_state_and_finalized_at_index ON river_job (state, finalized_at) WHERE finalized_at IS NOT NULL;
-CREATE INDEX river_job_prioritized_fetching_index ON river_job (state, queue, priority, scheduled_at, id);
-CREATE UNIQUE INDEX river_job_unique_idx ON river_job (unique_key)
-    WHERE unique_key IS NOT NULL
-        AND unique_states IS NOT NULL
-        AND CASE state
-            WHEN 'available' THEN unique_states & (1 << 0)
-            WHEN 'cancelled' THEN unique_states & (1 << 1)
-            WHEN 'completed' THEN unique_states & (1 << 2)
-            WHEN 'discarded' THEN unique_states & (1 << 3)
-            WHEN 'pending'   THEN unique_states & (1 << 4)
-            WHEN 'retryable' THEN unique_states & (1 << 5)
-            WHEN 'running'   THEN unique_states & (1 << 6)
-            WHEN 'scheduled' THEN unique_states & (1 << 7)
-            ELSE 0
-        END >= 1;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('river_job',9);
 INSERT INTO "sqlite_sequence" VALUES('configs',3);

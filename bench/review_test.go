@@ -45,10 +45,12 @@ func BenchmarkReview(b *testing.B) {
 				size := 10 + n%50
 				head := repo.Push("resize", resized(size))
 				delivery := inbox.Take(func(e forge.Event) bool { return e.Kind == forge.EventPullRequest && e.Commit == head })
+				planned := strings.Count(bot.Log(), `"planned"`)
 				f.Exchanges()
 				start := time.Now()
 				bot.Deliver(delivery)
-				bot.Settle()
+				// Asking the bot how it is doing would add to its work.
+				f.Eventually("the review", func() bool { return strings.Count(bot.Log(), `"planned"`) > planned })
 				took, waited := untilComment(b, start, f.Exchanges())
 				whole, ours = append(whole, took), append(ours, took-waited)
 				if body := repo.Comments(number)[0].Body; !strings.Contains(body, fmt.Sprint("size: ", size)) {

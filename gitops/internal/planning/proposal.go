@@ -72,6 +72,7 @@ func (p *Proposal) Plan(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("merge %.7s into %s: %w", p.Head, p.Branch, err)
 	}
+	p.Merged.Base = p.Base.Files
 	p.planEnsembles(ctx)
 	return context.Cause(ctx)
 }
@@ -84,18 +85,12 @@ func (p *Proposal) planEnsembles(ctx context.Context) {
 	}
 	before, _ := p.Base.Entries(ctx) // the pull request may be what mends the base
 	p.Before, p.After = sealed.Layout{Mirror: p.Source.Mirror, Entries: before}, sealed.Layout{Mirror: p.Source.Mirror, Entries: entries}
-	for _, e := range entries {
-		// These will be planned, so their surveys need not load them apart.
-		if p.Deploys(e) && sealed.ObjectID(p.Base.Files, e.Path) != sealed.ObjectID(p.Merged.Files, e.Path) {
-			_, _ = p.Merged.Load(ctx, e.Path)
-		}
-	}
 	renamed := p.renames()
 	p.Also, _ = sealed.NamesOf(entries, p.Also) // whoever asked is told of a wrong name
 	for _, s := range p.InOrder(ctx, p.Merged, entries) {
 		was, existed := p.Before.Find(cmp.Or(renamed[s.Path], s.Path))
 		survey := p.Merged.Survey(ctx, s.Entry)
-		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.Objects != sealed.ObjectsDigest(p.Base.Files, survey.Inputs) {
+		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.DiffersIn(p.Base.Files) {
 			p.planEnsemble(ctx, s, was, survey)
 		}
 	}

@@ -9,43 +9,61 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/git"
 )
 
 // Survey is what an ensemble reads. Loading is a function of those files, so a
 // survey is true of every tree in which they are the same objects.
 type Survey struct {
 	Inputs    []string
-	Objects   string // the digest of the inputs' ids
+	objects   string // the digest of the inputs' ids
 	Externals []string
 	// repositories are the packages' clone addresses.
 	repositories []string
 	Python       bool
 }
 
-// Survey finds out what an ensemble reads, without loading it if it can.
+// Survey finds out what an ensemble reads, without loading it if it can. In a
+// tree that has a base, it may stop at the first sign that the two differ.
 func (t *Tree) Survey(ctx context.Context, e Entry) *Survey {
-	// The file's own id is in the key so that open pull requests, which differ
-	// there most often, do not push out each other's surveys.
+	// The file's own id is in the key so that branches, which differ there most
+	// often, do not push out each other's surveys.
 	key := e.Path + "\x00" + e.Environment + "\x00" + t.Source.rules + "\x00" + ObjectID(t.Files, e.Path)
-	if s, ok := t.Source.Mirror.surveys.get(key); ok && s.Objects == ObjectsDigest(t.Files, s.Inputs) {
+	if s, ok := t.Source.Mirror.surveys.get(key); ok && !s.DiffersIn(t.Files) {
 		return s
 	}
 	l := t.peek(ctx, e.Path)
-	s := &Survey{Inputs: []string{e.Path}, Python: engine.NeedsPython(l.err)}
 	if l.err != nil {
-		s.Inputs = append(s.Inputs, t.guessInputs(e, l.err)...)
-	} else {
-		l.ensemble.Fingerprints(ctx)
-		s.Inputs, s.Externals = append(s.Inputs, l.ensemble.Inputs()...), l.ensemble.Externals()
-		for _, p := range l.ensemble.Manifest().Packages() {
-			s.repositories = append(s.repositories, p.URL)
-		}
+		s := t.newSurvey(e, t.guessInputs(e, l.err))
+		s.Python = engine.NeedsPython(l.err)
+		return s
 	}
-	slices.Sort(s.Inputs)
-	s.Inputs = slices.Compact(s.Inputs)
-	s.Objects = ObjectsDigest(t.Files, s.Inputs)
-	if l.err == nil && ctx.Err() == nil {
+	s := t.surveyOf(e, l.ensemble)
+	if t.Base != nil && s.DiffersIn(t.Base) {
+		t.loaded[e.Path] = l // it is planned next
+		return s
+	}
+	l.ensemble.Fingerprints(ctx) // adds what operations read, and costs more than loading
+	if s = t.surveyOf(e, l.ensemble); ctx.Err() == nil {
 		t.Source.Mirror.surveys.put(key, s)
+	}
+	return s
+}
+
+// DiffersIn reports whether any of the inputs is another object in files.
+func (s *Survey) DiffersIn(files *git.Tree) bool { return s.objects != ObjectsDigest(files, s.Inputs) }
+
+func (t *Tree) newSurvey(e Entry, inputs []string) *Survey {
+	inputs = slices.Compact(slices.Sorted(slices.Values(append([]string{e.Path}, inputs...))))
+	return &Survey{Inputs: inputs, objects: ObjectsDigest(t.Files, inputs)}
+}
+
+// surveyOf has what an ensemble has read so far.
+func (t *Tree) surveyOf(e Entry, ensemble *engine.Ensemble) *Survey {
+	s := t.newSurvey(e, ensemble.Inputs())
+	s.Externals = ensemble.Externals()
+	for _, p := range ensemble.Manifest().Packages() {
+		s.repositories = append(s.repositories, p.URL)
 	}
 	return s
 }

@@ -12,8 +12,11 @@ import (
 
 // Tree is one version of the repository, whose ensembles load sealed.
 type Tree struct {
-	Source    *Source
-	Files     *git.Tree
+	Source *Source
+	Files  *git.Tree
+	// Base, if not nil, is what the tree is only to be compared with.
+	Base *git.Tree
+
 	workspace *engine.Workspace
 	loaded    map[string]loaded
 }

@@ -69,7 +69,7 @@ func BenchmarkReview(b *testing.B) {
 func awaitFirstLook(f *forgetest.Forge, bot *harness.Replica) {
 	for done := false; !done; {
 		f.Eventually("the bot to go on catching up", func() bool {
-			done = strings.Contains(bot.Log(), `"task":"catch up"`)
+			done = strings.Contains(bot.Log(), `"task":"pulls into "`) // which follows it
 			return done || len(f.Exchanges()) > 20
 		})
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	runs := flag.Int("runs", 5, "how often tutti and OpenTofu plan; the median counts")
+	runs := flag.Int("runs", 11, "how often tutti and OpenTofu plan; the median counts")
 	flag.Parse()
 	if err := run(*runs, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -31,7 +31,9 @@ func run(runs int, chosen []string) error {
 	b := &bench{dir: dir, runs: max(runs, 1), tutti: filepath.Join(dir, "tutti"), generator: filepath.Join("bench", "generate")}
 	b.tofu, _ = exec.LookPath("tofu")
 	b.unfurl, _ = exec.LookPath("unfurl")
-	if out, err := exec.Command("go", "build", "-o", b.tutti, "./cmd/tutti").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", b.tutti, "./cmd/tutti")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is released
+	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	sections := map[string]func() error{"peers": b.peers, "scale": b.scaling, "parallel": b.parallel}

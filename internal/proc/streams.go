@@ -74,9 +74,16 @@ func openStream(sink io.Writer, lock *sync.Mutex, limit int) (*stream, error) {
 	return s, nil
 }
 
+type buffer [32 << 10]byte
+
+// buffers would otherwise be a quarter of all that a job of quick commands allocates.
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
 func (s *stream) pump() {
 	defer s.ourEnd.Close()
-	buf := make([]byte, 32<<10)
+	pooled := buffers.Get().(*buffer)
+	defer buffers.Put(pooled)
+	buf := pooled[:]
 	var err error
 	for err == nil {
 		var n int

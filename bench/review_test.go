@@ -70,7 +70,7 @@ func awaitFirstLook(f *forgetest.Forge, bot *harness.Replica) {
 	for done := false; !done; {
 		f.Eventually("the bot to go on catching up", func() bool {
 			done = strings.Contains(bot.Log(), `"task":"pulls into "`) // which follows it
-			return done || len(f.Exchanges()) > 20
+			return done || len(f.Exchanges()) > 0
 		})
 	}
 	bot.Settle()

@@ -1,10 +1,14 @@
-package main
+// Package gc, once imported, spares a short command the garbage collector, which
+// would take a quarter of its time, and a job with a small heap most of its runs.
+// It acts in init because the libraries' own inits would start a collection.
+package gc
 
 import (
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 )
 
 const (
@@ -14,10 +18,9 @@ const (
 	headroom = 64 << 20
 )
 
-// delayCollection spares a short command the garbage collector, which would
-// take a quarter of its time, and a job with a small heap most of its runs.
-func delayCollection() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+func init() {
+	waitsOnForges := slices.Contains(os.Args, "cloudmap") // the memory would buy nothing
+	if waitsOnForges || os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	debug.SetGCPercent(-1)

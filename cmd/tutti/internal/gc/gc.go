@@ -1,4 +1,4 @@
-// Package gc, once imported, spares a short command the garbage collector, which
+// Package gc spares a short command that imports it the garbage collector, which
 // would take a quarter of its time, and a job with a small heap most of its runs.
 // It acts in init because the libraries' own inits would start a collection.
 package gc

@@ -26,7 +26,9 @@ func Build(t testing.TB, name, dir string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", os.Getenv("TUTTI_TEST_RACE") != ""), "-o", program, "./cmd/"+name)
+	race := fmt.Sprint("-race=", os.Getenv("TUTTI_TEST_RACE") != "")
+	const noDebugInfo = "-ldflags=-w" // halves the time to link
+	cmd := exec.Command("go", "build", race, noDebugInfo, "-o", program, "./cmd/"+name)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build %s: %v\n%s", name, err, out)

@@ -60,6 +60,7 @@ LEVEL = Warn
 // A giteaServer is a real Gitea in a temporary folder.
 type giteaServer struct {
 	managed bool // Main will stop it
+	timed   bool // it serves a benchmark
 	started sync.Once
 	err     error
 
@@ -83,6 +84,7 @@ func (s *giteaServer) require(t testing.TB) {
 	}
 	s.started.Do(func() {
 		s.program, s.tokens = program, map[string]string{}
+		_, s.timed = t.(*testing.B)
 		s.err = s.start()
 	})
 	if s.err != nil {
@@ -145,6 +147,10 @@ func (s *giteaServer) ids() (uid, gid int) {
 func (s *giteaServer) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.program, append([]string{"--work-path", s.dir, "--config", s.settings()}, args...)...)
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "USER=" + s.account.Username}
+	if !s.timed {
+		// Each push starts Gitea three times, as a hook, and a third of that is garbage collection.
+		cmd.Env = append(cmd.Env, "GOGC=400")
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	if uid, gid := s.ids(); uid != os.Getuid() {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}

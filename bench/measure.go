@@ -56,10 +56,14 @@ func measure(dir string, args ...string) (cost, error) {
 
 // median runs a program several times, and returns the run of median CPU time.
 func median(runs int, dir string, args ...string) (cost, error) {
+	return medianOf(runs, func() (cost, error) { return measure(dir, args...) })
+}
+
+func medianOf(runs int, run func() (cost, error)) (cost, error) {
 	costs := make([]cost, runs)
 	for n := range costs {
 		var err error
-		if costs[n], err = measure(dir, args...); err != nil {
+		if costs[n], err = run(); err != nil {
 			return cost{}, err
 		}
 	}

@@ -30,7 +30,7 @@ func BenchmarkReview(b *testing.B) {
 			f := forgetest.New(b, forgetest.Options{Kind: forge.Gitea})
 			repo := f.NewRepo("ops", files)
 			inbox := repo.Inbox(harness.WebhookSecret)
-			bot := harness.NewReplica(b, f)
+			bot := harness.NewReplica(b, f, "--catch-up=24h") // or it may find a push before the webhook comes
 			awaitFirstLook(f, bot.Start())
 
 			resized := func(n int) forgetest.Files {

@@ -6,12 +6,18 @@ import (
 	"time"
 )
 
+const mostDeploys = 3
+
 // planAfterChange has a program deploy a project, and plan one change to it.
 func (b *bench) planAfterChange(program string, nodes, runs int) (deploy, plan cost, dir string, err error) {
 	if program == "" {
 		return cost{}, cost{}, "", nil
 	}
-	if dir, deploy, err = b.deployed(program, nodes); err == nil {
+	deploy, err = medianOf(min(runs, mostDeploys), func() (took cost, err error) {
+		dir, took, err = b.deployed(program, nodes)
+		return took, err
+	})
+	if err == nil {
 		err = changeOneNode(dir)
 	}
 	if err == nil {

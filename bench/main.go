@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	runs := flag.Int("runs", 11, "how often tutti and OpenTofu plan; the median counts")
+	runs := flag.Int("runs", 11, "how often tutti and OpenTofu plan, and tutti deploys (three times at most); the median counts")
 	flag.Parse()
 	if err := run(*runs, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

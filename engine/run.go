@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"github.com/tutti-ops/tutti/internal/proc"
+	"github.com/tutti-ops/tutti/internal/scratch"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
@@ -73,11 +73,11 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	if len(e.python) > 0 {
 		return e.runWithUnfurl(ctx, c)
 	}
-	tempDir, err := os.MkdirTemp(e.workspace.getenv("TMPDIR"), "tutti-job-")
+	tempDir, err := scratch.Make(e.workspace.getenv("TMPDIR"))
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(tempDir)
+	defer func() { _ = tempDir.Remove() }() // what stays is removed by the next job
 
 	header := &state.Journal{Job: e.newRecord(ctx, c), JobsLog: e.state.JobsLog}
 	secrets := newSecretKeeper(c.Masker, c.OnSecret)
@@ -85,7 +85,7 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	evaluating, stop := graceAfter(ctx)
 	defer stop()
 	schedule, t, err := e.schedule(evaluating, c.Options, c.Context, topology.Config{
-		TempDir: tempDir, OnSecret: secrets.add, Metadata: e.metadata(header.Job),
+		TempDir: tempDir.Path, OnSecret: secrets.add, Metadata: e.metadata(header.Job),
 	})
 	if err != nil {
 		return nil, err

@@ -12,13 +12,14 @@ import (
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/scratch"
 	"github.com/tutti-ops/tutti/internal/unfurllock"
 	"github.com/tutti-ops/tutti/project"
 )
 
 // checkout is an ensemble on disk, loaded with its environment and secrets.
 type checkout struct {
-	dir       string
+	*scratch.Dir
 	runtime   Runtime
 	workspace *engine.Workspace
 	ensemble  *engine.Ensemble
@@ -39,26 +40,26 @@ type checkoutSpec struct {
 func (c *Core) checkOut(ctx context.Context, spec checkoutSpec) (co *checkout, err error) {
 	co = &checkout{}
 	if err = errors.Join(os.MkdirAll(c.mirror.WorkDir(), 0o700), os.MkdirAll(c.mirror.PackagesDir(), 0o700)); err == nil {
-		co.dir, err = os.MkdirTemp(c.mirror.WorkDir(), "")
+		co.Dir, err = scratch.Make(c.mirror.WorkDir())
 	}
 	if err == nil {
-		err = spec.fill(co.dir)
+		err = spec.fill(co.Path)
 	}
 	if err == nil && spec.local && c.cfg.Workspace != "" {
-		err = copyUncommitted(ctx, c.cfg.Workspace, co.dir)
+		err = copyUncommitted(ctx, c.cfg.Workspace, co.Path)
 	}
 	if err != nil {
 		return co, fmt.Errorf("make a checkout: %w", err)
 	}
 	if spec.runtime != nil {
-		target := Target{c.repo.Path(), spec.Name, spec.Environment, co.dir, []string{c.mirror.Git.Dir(), c.mirror.PackagesDir()}}
+		target := Target{c.repo.Path(), spec.Name, spec.Environment, co.Path, []string{c.mirror.Git.Dir(), c.mirror.PackagesDir()}}
 		if co.runtime, err = spec.runtime(ctx, target); err != nil {
 			return co, fmt.Errorf("prepare the job's environment: %w", err)
 		}
 	}
 	c.secrets.Add(co.runtime.Secrets...)
 	ctx = co.confine(ctx)
-	co.workspace, err = engine.Open(engine.Config{Dir: co.dir, Environ: co.runtime.Environ, Packages: spec.source.Packages, AllowPython: spec.python})
+	co.workspace, err = engine.Open(engine.Config{Dir: co.Path, Environ: co.runtime.Environ, Packages: spec.source.Packages, AllowPython: spec.python})
 	if err == nil {
 		co.ensemble, err = co.workspace.Load(ctx, spec.Path, project.Options{})
 	}
@@ -78,7 +79,7 @@ func (c *Core) lockOutUnfurl(ctx context.Context, co *checkout, e sealed.Entry) 
 	warn := func(err error) { c.log.Warn("trouble with Unfurl's lock", "ensemble", e.Name, "error", err) }
 	manifest := co.ensemble.Manifest()
 	lock, err := unfurllock.Acquire(ctx, unfurllock.Config{
-		Root: co.dir, Ensemble: e.Path, Environment: e.Environment, URI: manifest.URI,
+		Root: co.Path, Ensemble: e.Path, Environment: e.Environment, URI: manifest.URI,
 		Settings: manifest.Environment.Raw.Get("lfs_lock"), Login: c.hosted.Remote, Leased: true, Warn: warn,
 	})
 	if err != nil {
@@ -110,7 +111,10 @@ func (c *Core) remove(co *checkout) {
 	if co.workspace != nil {
 		co.workspace.Close()
 	}
-	if err := os.RemoveAll(co.dir); err != nil {
+	if co.Dir == nil {
+		return
+	}
+	if err := co.Remove(); err != nil {
 		c.log.Warn("cannot remove a checkout", "error", err)
 	}
 }

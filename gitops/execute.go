@@ -15,6 +15,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -58,7 +59,7 @@ func (d *deployment) execute(ctx context.Context) error {
 		cfg.Allow = d.allowed()
 	}
 	cfg.Log = d.start(ctx)
-	running, cancel := d.jobContext()
+	running, cancel := d.jobContext(ctx)
 	defer cancel()
 	if d.ran = running.Err() == nil; !d.ran {
 		return context.Cause(running)
@@ -117,11 +118,14 @@ func (d *deployment) markPending(ctx context.Context) {
 	}
 }
 
-func (d *deployment) jobContext() (context.Context, context.CancelFunc) {
+// jobContext gives an interrupted task its time to stop, unless we are ourselves
+// being stopped, which ends ctx, or are losing the lease.
+func (d *deployment) jobContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	running := proc.WithDeadlines(d.lease.Context(), ctx, d.lease.Tenure())
 	if d.settings.Timeout == 0 {
-		return context.WithCancel(d.lease.Context())
+		return context.WithCancel(running)
 	}
-	return context.WithTimeoutCause(d.lease.Context(), d.settings.Timeout, fmt.Errorf("the job took longer than its timeout of %s", d.settings.Timeout))
+	return context.WithTimeoutCause(running, d.settings.Timeout, fmt.Errorf("the job took longer than its timeout of %s", d.settings.Timeout))
 }
 
 // describe fills in the result. stopped is why the job was cut off, if it was.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/gate"
 	"github.com/tutti-ops/tutti/gitops/internal/planning"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
@@ -98,7 +99,7 @@ func (r *review) planLive(ctx context.Context, command Command) (Result, error) 
 func (r *review) dryRun(ctx context.Context, p *planning.Proposal, e sealed.Entry, sealed *plan.Plan) ([]report.Task, error) {
 	// The environment, and so the credentials, are the base's choice.
 	settings := p.Of(e.Ensemble)
-	if was, existed := p.Before.Find(e.Path); !existed || was != e || !settings.LivePlans {
+	if was, existed := p.Before.Find(e.Path); !existed || was != e || settings.LivePlans == config.LiveNever {
 		return nil, errors.New("live plans are off: they need live_plans: true in the default branch's .tutti.yaml, and an ensemble that the base has in the same environment")
 	}
 	if sealed == nil || len(sealed.Python) > 0 || len(gate.Forbidden(planning.GateTasks(sealed), settings.Limits)) > 0 {

@@ -9,13 +9,29 @@ import (
 
 	"github.com/tutti-ops/tutti/cmd/tutti/internal/cli"
 	_ "github.com/tutti-ops/tutti/cmd/tutti/internal/gc"
+	"github.com/tutti-ops/tutti/internal/proc"
 )
 
+var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
+	ctx = proc.WithDeadlines(ctx, secondSignal(ctx))
 	// A reader that closes our output must not kill a job before it saves its state.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	code := cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	stop()
 	os.Exit(code)
+}
+
+// secondSignal returns a context that ends when whoever has ended first insists.
+func secondSignal(first context.Context) context.Context {
+	second, cancel := context.WithCancel(context.Background())
+	context.AfterFunc(first, func() {
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, stopSignals...)
+		<-signals
+		cancel()
+	})
+	return second
 }

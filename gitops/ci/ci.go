@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/tutti-ops/tutti/gitops"
 	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/internal/scratch"
 )
 
 // The exit statuses.
@@ -51,10 +51,10 @@ func (j *job) run(ctx context.Context, env variables, out *console) (gitops.Resu
 		out.logger().Warn("operations may be able to read this process's environment", "error", err)
 	}
 	var mirror *gitops.Mirror
-	dir, err := os.MkdirTemp(env.get("RUNNER_TEMP"), "tutti-")
+	dir, err := scratch.Make(env.get("RUNNER_TEMP"))
 	if err == nil {
-		defer os.RemoveAll(dir)
-		mirror, err = gitops.OpenMirror(ctx, dir)
+		defer func() { _ = dir.Remove() }() // what stays is removed by the next job
+		mirror, err = gitops.OpenMirror(ctx, dir.Path)
 	}
 	if err != nil {
 		gitops.Abandon(ctx, j.repo, j.event, err)

@@ -77,23 +77,24 @@ type Section struct {
 // Overrides are the settings that one level of the file names. Those that are
 // nil keep the value of the level above.
 type Overrides struct {
-	Branch              *string   `yaml:"branch"`
-	Ignore              *bool     `yaml:"ignore"`
-	After               []Pattern `yaml:"after"`
-	Manual              *bool     `yaml:"manual"`
-	DirectPushes        *bool     `yaml:"direct_pushes"`
-	Prune               *bool     `yaml:"prune"`
-	ReconfigureOnSecret *bool     `yaml:"reconfigure_on_secret"`
-	LivePlans           *bool     `yaml:"live_plans"`
-	LockUpdates         *bool     `yaml:"lock_updates"`
-	Drift               *bool     `yaml:"drift"`
-	Parallel            *int      `yaml:"parallel" min:"1"`
-	Timeout             *Duration `yaml:"timeout"`
-	TaskTimeout         *Duration `yaml:"task_timeout"`
-	Approvals           *int      `yaml:"approvals"`
-	Freeze              []Window  `yaml:"freeze"`
-	ForbidDeletions     *bool     `yaml:"forbid_deletions"`
-	ForbidConfigurators []string  `yaml:"forbid_configurators"`
+	Branch              *string           `yaml:"branch"`
+	Ignore              *bool             `yaml:"ignore"`
+	After               []Pattern         `yaml:"after"`
+	Manual              *bool             `yaml:"manual"`
+	DirectPushes        *bool             `yaml:"direct_pushes"`
+	Prune               *bool             `yaml:"prune"`
+	ReconfigureOnSecret *bool             `yaml:"reconfigure_on_secret"`
+	LivePlans           *LivePlans        `yaml:"live_plans"`
+	LockUpdates         *bool             `yaml:"lock_updates"`
+	Drift               *bool             `yaml:"drift"`
+	Parallel            *int              `yaml:"parallel" min:"1"`
+	Timeout             *Duration         `yaml:"timeout"`
+	TaskTimeout         *Duration         `yaml:"task_timeout"`
+	Approvals           *int              `yaml:"approvals"`
+	Freeze              []Window          `yaml:"freeze"`
+	AllowDestroy        []ResourcePattern `yaml:"allow_destroy"`
+	ForbidDeletions     *bool             `yaml:"forbid_deletions"`
+	ForbidConfigurators []string          `yaml:"forbid_configurators"`
 }
 
 // Packages says where packages may come from.
@@ -141,8 +142,9 @@ type Settings struct {
 	// Prune deletes instances whose template is gone without being asked.
 	Prune               bool
 	ReconfigureOnSecret bool
-	// LivePlans allows `tutti plan --live`.
-	LivePlans bool
+	LivePlans           LivePlans
+	// AllowDestroy names the resources that are deleted or replaced without a hold.
+	AllowDestroy []ResourcePattern
 	// LockUpdates has a refresh propose newer versions of locked packages, and
 	// Drift has it run the workflow "check".
 	LockUpdates, Drift bool
@@ -238,6 +240,7 @@ func (s *Settings) override(o Overrides) {
 	set(&s.Approvals, o.Approvals)
 	set(&s.ForbidDeletions, o.ForbidDeletions)
 	s.After = append(s.After, o.After...)
+	s.AllowDestroy = append(s.AllowDestroy, o.AllowDestroy...)
 	s.Freeze = append(s.Freeze, o.Freeze...)
 	s.ForbidConfigurators = append(s.ForbidConfigurators, o.ForbidConfigurators...)
 }

@@ -69,6 +69,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, f field) {
 		*target = d.pattern(n, f)
 	case *Duration:
 		*target = d.duration(n, f)
+	case *LivePlans:
+		*target = d.livePlans(n, f)
 	case *Sections:
 		for key, item := range d.entries(n, f) {
 			section := Section{Pattern: d.pattern(key, f)}
@@ -207,4 +209,17 @@ func (d *decoder) duration(n *yaml.Node, f field) Duration {
 		d.mismatch(n, f, "a length of time", "write a number and a unit, such as 90s, 20m or 1h30m")
 	}
 	return Duration(length)
+}
+
+func (d *decoder) livePlans(n *yaml.Node, f field) LivePlans {
+	var allowed bool
+	switch {
+	case n.Value == "always":
+		return LiveAlways
+	case n.ShortTag() != "!!bool" || n.Decode(&allowed) != nil:
+		d.mismatch(n, f, "true, false or always", "")
+	case allowed:
+		return LiveOnRequest
+	}
+	return LiveNever
 }

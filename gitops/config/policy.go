@@ -11,7 +11,7 @@ type Limits struct {
 	Approvals int `yaml:"approvals"`
 	// Freeze lists the times at which no job starts.
 	Freeze []Window `yaml:"freeze"`
-	// ForbidDeletions holds any plan that deletes an instance.
+	// ForbidDeletions refuses to delete an instance, and to delete or replace a resource.
 	ForbidDeletions bool `yaml:"forbid_deletions"`
 	// ForbidConfigurators holds any plan that uses one of these.
 	ForbidConfigurators []string `yaml:"forbid_configurators"`

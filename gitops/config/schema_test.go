@@ -66,6 +66,7 @@ func TestSchemaAcceptsTheSameFiles(t *testing.T) {
 		string(full), "", "version: 2", "novel: 1", "parallel: 0", "approvals: 0", "approvals: -1", "prune: 1",
 		"timeout: 5", "timeout: 5m", "after: a", "ensembles: {a: {novel: 1}}", "ensembles: {a: }", "ensembles: [a]",
 		"freeze: [{from: Fri 16:00}]", "packages: {rules: [{package: a}]}", "packages: {host: []}", "branch: ''",
+		"live_plans: always", "live_plans: true", "live_plans: often", "allow_destroy: [aws_instance.*]", "allow_destroy: a",
 	} {
 		var data any
 		if err := yaml.Unmarshal([]byte(text), &data); err != nil {

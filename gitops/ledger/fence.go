@@ -124,7 +124,7 @@ func (e *Lease) resync(ctx context.Context, stale error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.lost = true
-	e.cancel(ErrLost)
+	e.forfeit(ErrLost)
 	return ErrLost
 }
 
@@ -149,7 +149,7 @@ func (e *Lease) noteRenewal(began time.Time, cursor Cursor) {
 		e.expiry.Stop()
 	}
 	e.renewed, e.latency, e.cursor = began, time.Since(began), cursor
-	e.expiry = time.AfterFunc(e.term()-time.Since(began), func() { e.cancel(ErrExpired) })
+	e.expiry = time.AfterFunc(e.term()-time.Since(began), func() { e.forfeit(ErrExpired) })
 }
 
 func (e *Lease) wakeWaiters() {

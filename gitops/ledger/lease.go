@@ -35,6 +35,8 @@ type Lease struct {
 
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
+	tenure     context.Context
+	endTenure  context.CancelFunc
 	background context.Context // ends with the renewing
 	stop       context.CancelFunc
 	keepers    sync.WaitGroup
@@ -67,6 +69,7 @@ func newLease(ctx context.Context, l *Ledger, from stored, holder *Holder) *Leas
 	}
 	e.current.Holder = holder
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
+	e.tenure, e.endTenure = context.WithCancel(context.Background())
 	e.background, e.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return e
 }
@@ -74,6 +77,16 @@ func newLease(ctx context.Context, l *Ledger, from stored, holder *Holder) *Leas
 // Context is the one to run a job under. Besides ending with Acquire's, it ends
 // with the cause ErrLost, ErrExpired or ErrCancelled.
 func (e *Lease) Context() context.Context { return e.ctx }
+
+// Tenure ends when another runner has the lease, or soon may have. A cancelled
+// job can take its time to stop until then.
+func (e *Lease) Tenure() context.Context { return e.tenure }
+
+// forfeit ends the job and the tenure.
+func (e *Lease) forfeit(cause error) {
+	e.cancel(cause)
+	e.endTenure()
+}
 
 // Cursor returns the cursor as it was last saved.
 func (e *Lease) Cursor() Cursor {
@@ -113,7 +126,7 @@ func (e *Lease) free(ctx context.Context, cursor Cursor) error {
 
 func (e *Lease) close() {
 	e.stop()
-	e.cancel(nil)
+	e.forfeit(nil)
 	e.keepers.Wait()
 	if j := e.openJournal(); j != nil {
 		j.local.close()

@@ -9,3 +9,6 @@ import "syscall"
 func groupAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true}
 }
+
+// groupRuns reports whether a process of the group is left.
+func groupRuns(group int) bool { return syscall.Kill(-group, 0) == nil }

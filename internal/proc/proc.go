@@ -15,10 +15,6 @@ import (
 	"time"
 )
 
-// DefaultGrace leaves most of the ten seconds that a CI runner gives a
-// cancelled step for saving state.
-const DefaultGrace = 4 * time.Second
-
 // ErrTimeout is wrapped by the error of a command that outlasted its Timeout.
 var ErrTimeout = errors.New("timed out")
 
@@ -152,30 +148,10 @@ func (p *process) wait(ctx context.Context) (Result, error) {
 	case <-exited:
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-		p.stop(exited)
+		p.stop(ctx, exited)
 	}
 	stdout, stderr := p.streams.finish()
 	return Result{ExitCode: p.exitCode(), Stdout: stdout, Stderr: stderr}, err
-}
-
-// stop interrupts the group, and kills what is left of it once the leader has
-// exited and nobody holds its output open, or when the grace period is over.
-func (p *process) stop(exited <-chan struct{}) {
-	p.signal(syscall.SIGINT)
-	grace, cancel := context.WithTimeout(context.Background(), p.grace)
-	defer cancel()
-	for _, done := range []<-chan struct{}{exited, p.streams.stdout.done, p.streams.stderr.done} {
-		select {
-		case <-done:
-		case <-grace.Done():
-		}
-	}
-	p.signal(syscall.SIGKILL)
-	<-exited
-}
-
-func (p *process) signal(sig syscall.Signal) {
-	_ = syscall.Kill(-p.cmd.Process.Pid, sig) // the group may be gone already
 }
 
 func (p *process) exitCode() int {

@@ -79,6 +79,31 @@ func TestCancelInterruptsThenKillsTheGroup(t *testing.T) {
 	}
 }
 
+func TestCancelWaitsForTheProgramBehindAWrapper(t *testing.T) {
+	ready, saved := fifo(t), filepath.Join(t.TempDir(), "saved")
+	ctx, cancel := context.WithCancel(t.Context())
+	// The wrapper dies of the interrupt, and the program has none of its pipes.
+	c := shell(`trap 'kill -9 $$' INT; (trap '' INT; echo >"$0"; while kill -0 $$; do sleep 0.05; done; sleep 0.2; echo >"$1") >/dev/null 2>&1 & wait`)
+	c.Args, c.Grace = append(c.Args, ready, saved), time.Hour
+	go func() { _, _ = os.ReadFile(ready); cancel() }()
+	if _, err := proc.Run(ctx, c); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(saved); err != nil {
+		t.Errorf("the program was not left to finish: %v", err)
+	}
+}
+
+func TestADeadlineShortensTheGrace(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	c := shell(`trap '' INT; echo ready; sleep 3600`)
+	c.Stdout, c.Grace = writerFunc(func([]byte) { cancel() }), time.Hour
+	if got, err := proc.Run(proc.WithDeadlines(ctx, ctx), c); !errors.Is(err, context.Canceled) || got.ExitCode != -9 {
+		t.Errorf("got %d, %v", got.ExitCode, err)
+	}
+}
+
 func TestTimeout(t *testing.T) {
 	c := shell("exec sleep 600")
 	c.Timeout = 50 * time.Millisecond

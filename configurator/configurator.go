@@ -42,6 +42,11 @@ type Traits struct {
 	// OutputKey is the metadata key that ties an attribute to the output of
 	// the same name, such as "tfoutput".
 	OutputKey string
+	// Converges says that running an operation again is safe, and brings the world
+	// in line with its inputs. A change to create or start then runs it again, as
+	// one to configure does, and a node without a delete is undeployed by the same
+	// operations, under that name.
+	Converges bool
 	// MayNeedPython says that Render may fail with an eval.PythonError. Tasks are
 	// then rendered while the ensemble loads, so that it can be handed off.
 	MayNeedPython bool
@@ -65,6 +70,11 @@ type Rendering struct {
 	// KeepsSecrets says that Run keeps files that a repository can hold only
 	// encrypted, so that a fresh clone needs a vault password to have them.
 	KeepsSecrets bool
+	// Tool names a program that makes a plan of its own, such as "Terraform", so
+	// that a plan without credentials says that it cannot tell what is destroyed.
+	// Declares are the resources that its source names, sorted.
+	Tool     string
+	Declares []string
 	// Subtasks are all that Run may pass to [Task.RunSubtask].
 	Subtasks []Subtask
 }
@@ -96,4 +106,6 @@ type Result struct {
 	Outputs *value.Map
 	// Data goes in the job's local record, which is not committed.
 	Data value.Value
+	// Resources are those that a tool has changed, or in a dry run would change.
+	Resources []Resource
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/value"
@@ -38,6 +39,9 @@ type Command struct {
 	Quiet bool
 	// Limit is how many bytes of each stream are kept, if not the usual 8 MiB.
 	Limit int
+	// Grace is how long the program may take to stop once it is interrupted, if not
+	// the usual 4 s. It gets no more than those where tutti itself is being stopped.
+	Grace time.Duration
 }
 
 // Output is what a program left. A stream that holds a secret is sensitive,
@@ -78,7 +82,7 @@ func (t *Task) Exec(ctx context.Context, c Command) (Output, error) {
 	stdout, stderr := job.Stream(t), job.Stream(t)
 	defer stdout.Close()
 	defer stderr.Close()
-	command := proc.Command{Args: c.Args, Dir: c.Dir, Env: append(env.Environ(), c.Env...), Stderr: stderr, Limit: c.Limit}
+	command := proc.Command{Args: c.Args, Dir: c.Dir, Env: append(env.Environ(), c.Env...), Stderr: stderr, Limit: c.Limit, Grace: c.Grace}
 	if command.Dir == "" {
 		command.Dir = t.Abs(t.EnsembleDir())
 	}

@@ -93,17 +93,22 @@ type coveredFile struct {
 // or of all in a folder, so that an edit runs the operation again. Call it
 // from Render.
 func (t *Task) Cover(name string) error {
+	files, err := t.digestFiles(name)
+	t.covered, t.coveredWhole = append(t.covered, files...), append(t.coveredWhole, name)
+	return err
+}
+
+func (t *Task) digestFiles(name string) (digests []coveredFile, err error) {
 	files := t.Target.Topology().Manifest.Files
 	if wait, private := files.Private(name); private {
 		if wait.Kind == value.WaitSecret {
-			return nil // a changed secret reconfigures nothing
+			return nil, nil // a changed secret reconfigures nothing
 		}
 		if t.setting.Mode == eval.Sealed {
-			t.covered = append(t.covered, coveredFile{name, value.Unknown(wait)})
-			return nil
+			return []coveredFile{{name, value.Unknown(wait)}}, nil
 		}
 	}
-	return fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(files, name, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -116,9 +121,10 @@ func (t *Task) Cover(name string) error {
 		if err != nil && entry.Type()&fs.ModeSymlink != 0 {
 			return nil // a link to a folder, or to nowhere
 		}
-		t.covered = append(t.covered, coveredFile{file, value.String(fmt.Sprintf("%x", sha256.Sum256(data)))})
+		digests = append(digests, coveredFile{file, value.String(fmt.Sprintf("%x", sha256.Sum256(data)))})
 		return err
 	})
+	return digests, err
 }
 
 // CoverValue is [Task.Cover] for a value that is neither an input nor a property.
@@ -135,6 +141,16 @@ func (t *Task) isByProduct(name string) bool {
 	return private || name == manifest.Path || strings.Contains(base, ".tfstate") ||
 		slices.Contains([]string{".git", ".terraform", ".secrets", "__pycache__"}, base) ||
 		path.Dir(name) == manifest.Dir && state.IsOutput(base)
+}
+
+func (t *Task) isInByProduct(name string) bool {
+	// The ensemble's own folder may have any name, "local" too.
+	for ; name != "." && !strings.HasPrefix(t.EnsembleDir()+"/", name+"/"); name = path.Dir(name) {
+		if t.isByProduct(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // OnDisk returns a path at which a program can read a name. A package is
@@ -160,7 +176,9 @@ func copyOut(files fs.FS, name, root string) error {
 			return err
 		}
 		data, err := fs.ReadFile(files, file)
-		if err != nil {
+		if err != nil && entry.Type()&fs.ModeSymlink != 0 {
+			return nil // a link to a folder, or to nowhere
+		} else if err != nil {
 			return err
 		}
 		target := filepath.Join(root, filepath.FromSlash(file))

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/tutti-ops/tutti/state"
 )
@@ -73,8 +74,9 @@ func (t *Task) Kept(folder Folder, file string) ([]byte, error) {
 	return data, err
 }
 
-// Keep stores a file with the target's state. It is saved with the task's
-// record, even if the task then fails. In a dry run nothing is kept.
+// Keep stores a file with the target's state, or for nil data removes it. It is
+// saved with the task's record, even if the task then fails. In a dry run nothing
+// is kept.
 func (t *Task) Keep(folder Folder, file string, data []byte) error {
 	if t.setting.Job == nil {
 		return errNoJob
@@ -82,13 +84,32 @@ func (t *Task) Keep(folder Folder, file string, data []byte) error {
 	if t.setting.DryRun {
 		return nil
 	}
-	kept := state.File{Path: t.keptName(folder, file), Data: data}
+	kept := state.File{Path: t.keptName(folder, file), Data: data, Remove: data == nil}
 	files := []state.File{kept}
-	if folder == Artifacts {
-		t.kept = append(t.kept, kept)
-	} else {
+	if folder != Artifacts && data != nil {
 		ignore := path.Join(t.EnsembleDir(), "active", string(folder), ".gitignore")
 		files = []state.File{{Path: ignore, Data: []byte("*\n")}, kept}
 	}
+	switch {
+	case folder == Artifacts:
+		t.commitWithRecord(kept)
+	case folder == Secrets && data == nil:
+		encrypted := state.File{Path: t.keptName("."+Secrets, file), Remove: true}
+		t.commitWithRecord(encrypted)
+		files = append(files, encrypted)
+	}
 	return state.WriteFiles(t.Target.Topology().Dir, files)
+}
+
+func (t *Task) commitWithRecord(file state.File) {
+	t.kept = append(slices.DeleteFunc(t.kept, func(older state.File) bool { return older.Path == file.Path }), file)
+}
+
+// Checkpoint saves what the task has kept so far without waiting for its end, so
+// that it is committed even if the job dies.
+func (t *Task) Checkpoint() error {
+	if t.setting.Job == nil {
+		return errNoJob
+	}
+	return t.setting.Job.Checkpoint(slices.Clone(t.kept))
 }

@@ -43,6 +43,9 @@ func (t *Task) Record() (*state.Task, []state.File) {
 	if within := t.Target.Within(); within != "" {
 		record.Digests[state.WithinKey] = within
 	}
+	if t.toolState != "" {
+		record.Digests[state.ToolStateKey] = t.toolState
+	}
 	if late := t.lateKeys(); len(late) > 0 {
 		record.Digests[lateKeysKey] = strings.Join(late, ",")
 	}

@@ -28,6 +28,8 @@ type Setting struct {
 	DryRun           bool
 	// Undeploying is as in [Task.Undeploying].
 	Undeploying bool
+	// Disposable is as in [Task.Disposable].
+	Disposable bool
 	// Verbosity is -1 for quiet, 0 by default, and higher for more detail.
 	Verbosity int
 	// Job and Shared are nil unless Mode is [eval.Job].
@@ -45,6 +47,13 @@ type Job interface {
 	HoldsSecret(text string) bool
 	// RunSubtask runs and records an operation on behalf of a task.
 	RunSubtask(ctx context.Context, parent *Task, o *Operation) (Result, error)
+	// Confirm and ClaimState are as the task's methods of those names.
+	Confirm(ctx context.Context, planned []Resource) error
+	ClaimState(lineage string) error
+	// Checkpoint saves kept files where they survive the job's death.
+	Checkpoint(files []state.File) error
+	// LastRun returns the record of an operation of the target in an earlier job, or nil.
+	LastRun(operation string) *state.Task
 }
 
 // Task is one run of an operation, as its configurator sees it. Its methods may
@@ -56,15 +65,19 @@ type Task struct {
 	reader  *topology.Reader
 	scope   *eval.Scope
 
-	evaluated map[string]*input
-	read      []*input // in order
-	env       *eval.Env
-	envRules  value.Value
-	covered   []coveredFile
-	rendered  int // how many of the reader's reads were made by the end of Render
-	rendering []*input
-	watched   []state.Dependency
-	kept      []state.File
+	evaluated    map[string]*input
+	read         []*input // in order
+	env          *eval.Env
+	envRules     value.Value
+	covered      []coveredFile
+	coveredWhole []string // given to Cover
+	patterns     []string // given to CoverMatches
+	matched      []coveredFile
+	rendered     int // how many of the reader's reads were made by the end of Render
+	rendering    []*input
+	watched      []state.Dependency
+	kept         []state.File
+	toolState    string
 	// folder is held from the first call of WorkFolder.
 	folder *sync.Mutex
 }
@@ -158,6 +171,14 @@ func (t *Task) Undeploying() bool { return t.setting.Undeploying }
 
 // DryRun reports whether the task must change nothing.
 func (t *Task) DryRun() bool { return t.setting.DryRun }
+
+// Sealed reports whether the task is rendered from the repository alone, without
+// the environment, the secrets or any other file.
+func (t *Task) Sealed() bool { return t.setting.Mode == eval.Sealed }
+
+// Disposable reports whether the checkout is thrown away after the job, as a CI
+// job's is, so that only what is committed lasts.
+func (t *Task) Disposable() bool { return t.setting.Disposable }
 
 // Verbosity returns -1 for a quiet job, 0 by default, and more for more detail.
 func (t *Task) Verbosity() int { return t.setting.Verbosity }

@@ -38,7 +38,7 @@ func (e *Ensemble) runWithUnfurl(ctx context.Context, c RunConfig) (*job.Result,
 			return nil, ErrDeclined
 		}
 	}
-	if c.RequireVault && !c.SkipSave && e.manifest.Keyring.Empty() && e.keepsSecrets != nil {
+	if c.Disposable && !c.SkipSave && e.manifest.Keyring.Empty() && e.keepsSecrets != nil {
 		return nil, needsVault(e.keepsSecrets)
 	}
 	if err := e.manifest.WriteSecrets(ctx); err != nil {

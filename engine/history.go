@@ -10,13 +10,14 @@ import (
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/project"
+	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
 )
 
 // maxCommitsSearched bounds the search for a template that is gone.
 const maxCommitsSearched = 100
 
-// history finds the templates of orphans in earlier versions of an ensemble.
+// history loads earlier versions of an ensemble, as for the templates of orphans.
 type history struct {
 	ensemble *Ensemble
 	context  Context
@@ -42,6 +43,14 @@ func (h *history) revive(ctx context.Context, o *topology.Orphan) (*topology.Ins
 		WithHint("fetch the repository's whole history, or put the template back and undeploy it; to forget the instance, remove it from the status")
 }
 
+// specOf returns the spec that a job was run from, or nil.
+func (h *history) specOf(ctx context.Context, job state.ChangeID) *plan.Spec {
+	if version := h.at(ctx, h.ensemble.log.CommitOf(job)); version != nil && version.model != nil {
+		return version.spec(ctx)
+	}
+	return nil
+}
+
 func (h *history) find(ctx context.Context, version *Ensemble, o *topology.Orphan) *topology.Instance {
 	if version == nil || version.model == nil {
 		return nil
@@ -64,7 +73,7 @@ func (h *history) find(ctx context.Context, version *Ensemble, o *topology.Orpha
 
 func (h *history) at(ctx context.Context, commit string) *Ensemble {
 	version, tried := h.versions[commit]
-	if !tried {
+	if !tried && commit != "" {
 		load := h.context.Deployed
 		if load == nil {
 			load = h.ensemble.at

@@ -32,6 +32,9 @@ type Context struct {
 // repository. The error lists every mistake that would stop the job. An
 // ensemble that needs Python is planned by the unfurl command, which runs its code.
 func (e *Ensemble) Plan(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
+	if err := e.checkOwnRecord(ctx, c); err != nil {
+		return nil, err
+	}
 	if len(e.python) > 0 {
 		return e.planWithUnfurl(ctx, o, c)
 	}
@@ -51,6 +54,7 @@ func (e *Ensemble) schedule(ctx context.Context, o plan.Options, c Context, base
 	in := plan.Input{
 		Topology: t, Registry: e.workspace.registry, Log: e.log, Mode: e.mode(), Options: o, Spec: e.spec(ctx), Pending: c.Pending,
 		Revive: func(o *topology.Orphan) (*topology.Instance, *plan.Spec, error) { return history.revive(ctx, o) },
+		SpecOf: func(job state.ChangeID) *plan.Spec { return history.specOf(ctx, job) },
 	}
 	if c.Previous != nil && c.Previous.model != nil {
 		in.Previous = c.Previous.spec(ctx)
@@ -65,7 +69,7 @@ func (e *Ensemble) describe(ctx context.Context, schedule *plan.Schedule, c Cont
 	p.Notes = append(e.Notes(), p.Notes...)
 	p.Lock = lockChanges(e.state.Lock, e.manifest.Packages())
 	if previous := c.Previous; previous != nil {
-		p.Edits = handEdits(previous.state, e.state)
+		p.Edits = append(handEdits(previous.state, e.state), e.editedFiles(previous)...)
 		p.Notes.Add(e.changedSecrets(previous)...)
 	}
 	p.Digest = p.ComputeDigest()

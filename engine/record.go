@@ -18,6 +18,7 @@ func (e *Ensemble) newRecord(ctx context.Context, c RunConfig) *state.Job {
 		ID: state.NextJobID(now, max(e.state.LastJobID(), e.log.LastID())), PreviousID: e.state.LastJobID(), StartTime: now,
 		Workflow: cmp.Or(c.Options.Workflow, plan.Deploy), Options: recordedOptions(c.Options),
 		StartCommit: e.workspace.config.Origin.Commit, SpecDigest: e.SpecDigest(),
+		Extra: value.NewMap(1).Set(state.KeyEnsemble, value.String(e.Path())),
 	}
 	if record.StartCommit == "" {
 		// An ensemble need not be in git.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/internal/scratch"
 	"github.com/tutti-ops/tutti/job"
@@ -29,6 +30,10 @@ type RunConfig struct {
 	Approve func(*plan.Plan) bool
 	// Allow, if set, is asked before each task. One that it refuses fails unrun.
 	Allow func(plan.TaskID) bool
+	// Consent is asked before a task deletes or replaces resources, which no plan
+	// could show. Without it, or if it refuses, the task is held. Several tasks may
+	// ask at once.
+	Consent func(ctx context.Context, task plan.TaskID, doomed []configurator.Resource) bool
 	// Parallel is how many tasks may run at once; the default is one.
 	Parallel int
 	// TaskTimeout, if not zero, limits each task.
@@ -44,9 +49,9 @@ type RunConfig struct {
 	// SaveIdle saves the state even if no task runs, provided that the lock or the
 	// outputs have changed.
 	SaveIdle bool
-	// RequireVault stops a job before it starts if it would keep secret files,
-	// such as Terraform's state, and there is no password to commit them with.
-	RequireVault bool
+	// Disposable says that the checkout is thrown away after the job. The job then
+	// refuses to keep what it cannot commit, such as secrets without a vault password.
+	Disposable bool
 
 	// Log, if set, gets what tasks print, and Observer hears of their progress.
 	Log      io.Writer
@@ -67,6 +72,9 @@ type RunConfig struct {
 func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	if config := e.workspace.config; config.Sealed || config.Dir == "" {
 		return nil, errors.New("only an ensemble that is on disk and not sealed can be run")
+	}
+	if err := e.checkOwnRecord(ctx, c.Context); err != nil {
+		return nil, err
 	}
 	c.Masker = cmp.Or(c.Masker, &Masker{})
 	c.SkipSave = c.SkipSave || c.Options.DryRun
@@ -104,6 +112,8 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	result, err := job.Run(ctx, job.Config{
 		Schedule: schedule, Topology: t, History: e.log, Header: header, Journal: saver, Parallel: c.Parallel,
 		TaskTimeout: c.TaskTimeout, Log: c.Log, Masker: c.Masker, Verbosity: c.Verbosity, Observer: c.Observer, Allow: c.Allow,
+		Consent: c.Consent, Disposable: c.Disposable,
+		StateOwner: func(lineage, within, key string) string { return e.stateOwner(evaluating, lineage, within, key) },
 	})
 	if err != nil {
 		return result, err
@@ -123,7 +133,7 @@ func graceAfter(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // prepare finds what would stop the job half way, and then asks for approval.
 func (e *Ensemble) prepare(ctx context.Context, c RunConfig, schedule *plan.Schedule) error {
-	if err := e.checkTools(schedule, c.RequireVault && !c.SkipSave); err != nil {
+	if err := e.checkTools(schedule, c.Disposable && !c.SkipSave); err != nil {
 		return err
 	}
 	if len(schedule.Steps) > 0 && !c.SkipSave {

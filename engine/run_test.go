@@ -29,6 +29,7 @@ func outcomes(result *job.Result) map[string]job.Outcome {
 type failingJournal struct{ left int }
 
 func (*failingJournal) Begin(context.Context, *state.Journal) error { return nil }
+func (*failingJournal) Keep([]state.File) error                     { return nil }
 func (*failingJournal) Finish(state.Step) error                     { return nil }
 
 func (j *failingJournal) Start(context.Context, state.Start, []state.Start) error {

@@ -28,6 +28,8 @@ type saver struct {
 	artifacts map[string][]byte
 	// files are the encrypted secrets and the artifacts that tasks have written.
 	files []state.File
+	// running are the secrets that were encrypted for a checkpoint, and are in no step yet.
+	running []state.File
 }
 
 func (e *Ensemble) newSaver(ctx context.Context, c RunConfig) *saver {
@@ -63,6 +65,16 @@ func (s *saver) Start(ctx context.Context, task state.Start, upcoming []state.St
 	return s.config.Journal.Start(ctx, task, upcoming)
 }
 
+// Keep implements [job.Journal]. In a checkout that lasts, the files are safe already.
+func (s *saver) Keep(files []state.File) error {
+	if s.config.SkipSave || s.file != nil {
+		return nil
+	}
+	secrets, err := s.newSecrets()
+	s.running = lastOfEach(append(s.running, secrets...))
+	return errors.Join(err, s.config.Journal.Keep(slices.Concat(files, secrets)))
+}
+
 // Finish implements [job.Journal]. A task that kept secrets has them encrypted
 // at once, so that its step holds them if the job dies.
 func (s *saver) Finish(step state.Step) error {
@@ -73,9 +85,10 @@ func (s *saver) Finish(step state.Step) error {
 	var err error
 	if step.Task != nil {
 		secrets, err = s.newSecrets()
+		secrets, s.running = lastOfEach(append(s.running, secrets...)), nil
 	}
-	s.files = slices.Concat(s.files, step.Files, secrets)
-	step.Files = slices.Concat(step.Files, secrets)
+	s.files = slices.Concat(s.files, secrets, step.Files)
+	step.Files = slices.Concat(secrets, step.Files)
 	if s.file != nil {
 		return errors.Join(err, s.file.Finish(step))
 	}

@@ -61,6 +61,9 @@ type Workspace struct {
 	registry configurator.Registry
 	historic bool // the files are those of an older commit than the one in Dir
 
+	listOnce sync.Once
+	listed   []project.Entry
+
 	mu       sync.Mutex
 	children []*Workspace
 }
@@ -80,7 +83,7 @@ func Open(c Config) (*Workspace, error) {
 		"Shell":     shell.Configurator{},
 		"Template":  template.Configurator{},
 		"Delegate":  delegate.Configurator{},
-		"Terraform": terraform.Configurator{},
+		"Terraform": terraform.New(),
 		"Ansible":   ansible.Configurator{},
 	}
 	maps.Copy(registry, host.Configurators())

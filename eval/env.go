@@ -54,6 +54,9 @@ func (e *Env) Get(name string) (value.Value, bool) {
 
 func (e *Env) mightHave(name string) bool { return e.mayHave != nil && e.mayHave(name) }
 
+// Names reports whether e has a variable for certain, or a rule has named it.
+func (e *Env) Names(name string) bool { return e.vars.Has(name) }
+
 // Declared returns the variables that a rule gave a value.
 func (e *Env) Declared() *value.Map {
 	declared := value.NewMap(len(e.declared))

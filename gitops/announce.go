@@ -206,7 +206,7 @@ func (p *pass) outcomesOf(commit string) []report.Outcome {
 func (p *pass) heldDigests(commit string) []string {
 	var digests []string
 	for _, r := range p.standing(commit) {
-		if r.Outcome == report.Held {
+		if r.Outcome == report.Held || r.Destroys {
 			digests = lists.AddNew(digests, report.ShortDigest(r.Digest))
 		}
 	}

@@ -41,7 +41,7 @@ func shows(ctx context.Context, c hosted.PlanComment, p *planning.Proposal) bool
 	if c.ID == 0 {
 		return p.Report.Empty()
 	}
-	return c.Receipt != nil && c.Receipt.Head == p.Head && c.Receipt.Shown == p.ShownDigest() && p.Source.Mirror.Contains(ctx, p.BaseCommit, c.Receipt.Base)
+	return c.Receipt != nil && c.Receipt.Head == p.Head && c.Receipt.Shown == p.Receipt.Shown && p.Source.Mirror.Contains(ctx, p.BaseCommit, c.Receipt.Base)
 }
 
 // outlasts reports whether the comment has a plan by Unfurl which cannot be made
@@ -63,7 +63,13 @@ func (r *review) confirm(ctx context.Context, p *planning.Proposal, comment host
 		return nil
 	}
 	url := r.publish(ctx, r.pr.Number, p.Report)
-	return r.hosted.EnsureStatus(ctx, r.target(ctx), planStatus(p.Report, cmp.Or(comment.URL, url, r.cfg.URL)))
+	status := planStatus(p.Report, cmp.Or(comment.URL, url, r.cfg.URL))
+	if comment.ID != 0 { // it may have a live plan, which the report lacks
+		if status.Description = comment.Verdict(); comment.Failed() {
+			status.State = forge.Failure
+		}
+	}
+	return r.hosted.EnsureStatus(ctx, r.target(ctx), status)
 }
 
 // post writes the comment, and then the status that lets the pull request merge.
@@ -89,7 +95,7 @@ func (r *review) post(ctx context.Context, p *planning.Proposal, old hosted.Plan
 	if err := r.repo.SetStatus(ctx, r.target(ctx), status); err != nil {
 		return fmt.Errorf("set the status: %w", err)
 	}
-	failedBefore := old.Receipt != nil && old.Receipt.Head == p.Head && strings.HasPrefix(old.Body, "### Plan failed")
+	failedBefore := old.Receipt != nil && old.Receipt.Head == p.Head && old.Failed()
 	if len(p.Report.Errors()) > 0 || failedBefore {
 		r.annotate(ctx, p.Report, status)
 	}
@@ -118,7 +124,6 @@ func (r *review) createOnce(ctx context.Context, body string) (forge.Comment, er
 
 func (r *review) encodeReceipt(p *planning.Proposal, old hosted.PlanComment) (string, error) {
 	receipt := p.Receipt
-	receipt.Shown = p.ShownDigest()
 	if old.Receipt != nil {
 		receipt = receipt.After(*old.Receipt)
 	}

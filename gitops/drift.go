@@ -176,7 +176,7 @@ func (d *driftCheck) execute(ctx context.Context, allowed map[plan.TaskID]bool) 
 	}
 	result, err := co.ensemble.Run(co.confine(running), engine.RunConfig{
 		Options: plan.Options{Workflow: plan.Check}, Parallel: settings.Parallel, TaskTimeout: settings.TaskTimeout,
-		Journal: noJournal{}, Masker: d.secrets, RequireVault: true, Allow: func(id plan.TaskID) bool { return allowed[id] },
+		Journal: noJournal{}, Masker: d.secrets, Disposable: true, Allow: func(id plan.TaskID) bool { return allowed[id] },
 	})
 	if errors.Is(context.Cause(running), ledger.ErrCancelled) {
 		return nil, uncheckedError("it was cancelled")
@@ -190,4 +190,5 @@ type noJournal struct{}
 
 func (noJournal) Begin(context.Context, *state.Journal) error             { return nil }
 func (noJournal) Start(context.Context, state.Start, []state.Start) error { return nil }
+func (noJournal) Keep([]state.File) error                                 { return nil }
 func (noJournal) Finish(state.Step) error                                 { return nil }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
@@ -50,10 +51,11 @@ func (d *deployment) execute(ctx context.Context) error {
 	d.note.Accepted, d.note.Running = d.version(), notes.Account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
 	// A status is pending only once the lease tells our successor which to end.
 	journal := d.lease.Journal(ledger.Job{From: snapshot, Cursor: d.cursor(nil), Named: func() { d.markPending(d.lease.Context()) }})
+	consent := d.consent()
 	cfg := engine.RunConfig{
 		Options: d.options(d.settings.Prune || d.facts.Prune), SaveIdle: true,
 		Parallel: d.settings.Parallel, TaskTimeout: d.settings.TaskTimeout,
-		Journal: journal, Masker: d.secrets, RequireVault: true,
+		Journal: journal, Masker: d.secrets, Disposable: true, Consent: answerBy(consent, d.run.Plan),
 	}
 	if len(unseen) == 0 && !d.survey.Python {
 		cfg.Allow = d.allowed()
@@ -69,6 +71,7 @@ func (d *deployment) execute(ctx context.Context) error {
 		return err
 	}
 	d.describe(result, context.Cause(running))
+	d.noteHolds(result, consent)
 	if err != nil {
 		return err // releasing the lease records the job from its journal
 	}
@@ -177,11 +180,25 @@ func taskReports(results []job.TaskResult, dryRun bool) []report.Task {
 		} else if dryRun {
 			task.Output = strings.Join(lists.Last(lines, dryRunLines), "\n")
 		}
+		if t.Outcome != job.Held {
+			task.Resources = t.Resources
+		}
+		if !dryRun {
+			task.Resources = withoutValues(task.Resources)
+		}
 		if t.Outcome != job.Skipped || dryRun {
 			tasks = append(tasks, task)
 		}
 	}
 	return tasks
+}
+
+func withoutValues(resources []configurator.Resource) []configurator.Resource {
+	resources = slices.Clone(resources)
+	for n := range resources {
+		resources[n].Values = nil
+	}
+	return resources
 }
 
 // commitBack saves the job's state, whatever has become of ctx.

@@ -86,9 +86,14 @@ func (d *deployment) reviewedSinceLastPlan(ctx context.Context) bool {
 // plan makes the sealed plan of the tip, with the packages that were reviewed,
 // and settles what `tutti apply` means for it.
 func (d *deployment) plan(ctx context.Context) error {
-	pending := d.note.Release
+	pending, releasesHold := d.note.Release, false
 	if pending.Digest != "" && d.note.Inputs != d.inputs {
 		pending = notes.Release{}
+	}
+	if held := &d.note.Held; d.asked && d.request.names(held.Digest) {
+		held.Release = d.request.join(held.Release, held.Digest, true)
+		pending.Prune = pending.Prune || held.Prune
+		releasesHold = true
 	}
 	prune := d.settings.Prune || pending.Prune
 	planned, err := d.planTip(ctx, prune || d.asked && d.request.Prune)
@@ -96,7 +101,7 @@ func (d *deployment) plan(ctx context.Context) error {
 		return err
 	}
 	named := d.asked && d.request.names(planned.Digest)
-	if d.asked && len(d.request.Digests) > 0 && !named {
+	if d.asked && len(d.request.Digests) > 0 && !named && !releasesHold {
 		// The digest may be that of the plan as it was shown, without --prune.
 		shown, err := d.planTip(ctx, prune)
 		if err != nil {
@@ -104,7 +109,9 @@ func (d *deployment) plan(ctx context.Context) error {
 		}
 		if named = d.request.names(shown.Digest); !named {
 			d.asked, planned = false, shown
-			if report.Changes(shown) {
+			if d.note.Latest().Result.Destroys {
+				d.request.current = append(d.request.current, d.Name+" "+report.ShortDigest(d.note.Held.Digest))
+			} else if report.Changes(shown) {
 				d.request.current = append(d.request.current, d.Name+" "+report.ShortDigest(shown.Digest))
 			}
 		}
@@ -114,12 +121,13 @@ func (d *deployment) plan(ctx context.Context) error {
 	}
 	if d.asked {
 		pending = d.request.join(pending, planned.Digest, named)
+		pending.Prune = pending.Prune || releasesHold && d.note.Held.Prune
 	}
 	d.note.Release, d.run.Plan, d.run.Result.Digest = pending, planned, planned.Digest
 	d.run.Result.Prune = pending.Prune && !d.settings.Prune
 	d.run.People.Released = pending.Users
 	if d.asked {
-		d.run.People.Released = lists.AddNew(slices.Clone(pending.Users), d.request.Actor)
+		d.run.People.Released = lists.AddNew(lists.AddNew(slices.Clone(pending.Users), d.note.Held.Users...), d.request.Actor)
 	}
 	d.facts.Asked, d.facts.Prune, d.facts.Releasers, d.facts.Operator = pending.Digest != "", pending.Prune, pending.Users, pending.Operator
 	// On the first look, tasks that hang only on unknowns are no reason for a job.

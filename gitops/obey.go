@@ -122,7 +122,11 @@ func (c *Core) replan(ctx context.Context, command Command, pr forge.PullRequest
 	case pr.State != forge.Open:
 		return c.refuse(ctx, command, "Only an open pull request can be planned. To deploy what was merged, comment: tutti apply")
 	}
-	r := &review{Core: c, pr: pr, also: command.Ensembles}
+	answered, err := c.answered(ctx, command)
+	if err != nil {
+		return Result{}, err
+	}
+	r := &review{Core: c, pr: pr, also: command.Ensembles, replanned: !answered, live: command.Live && !answered}
 	result, err := r.run(ctx)
 	if err != nil || r.latest == nil {
 		return result, err
@@ -131,7 +135,7 @@ func (c *Core) replan(ctx context.Context, command Command, pr forge.PullRequest
 	if _, mistake := sealed.NamesOf(r.latest.After.Entries, command.Ensembles); mistake != nil && len(r.latest.Report.Conflicts) == 0 {
 		reply, err = c.refuse(ctx, command, "%s", explain(mistake))
 	} else if command.Live {
-		reply, err = r.planLive(ctx, command)
+		reply, err = r.answerLive(ctx, command)
 	} else if !r.posted {
 		reply, err = c.reply(ctx, command, answer("Nothing has changed. %s", r.latest.Report.Verdict()))
 	}

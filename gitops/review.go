@@ -38,6 +38,8 @@ type review struct {
 	// unasked means that only the base has moved, so that a comment which is
 	// still true has a true status too.
 	unasked bool
+	// replanned means that a command has asked for the review, and live for its dry runs.
+	replanned, live bool
 	// view and refs, if set, are what the first attempt starts from.
 	view *hosted.View
 	refs map[string]string
@@ -85,18 +87,30 @@ func (r *review) attempt(ctx context.Context, last bool) (result Result, current
 	if err != nil {
 		return result, false, r.unlessReadOnly(ctx, p, err)
 	}
-	if outlasts(comment, p) {
+	live, err := r.dueLive(ctx, p)
+	if err != nil {
+		return result, false, r.unlessReadOnly(ctx, p, err)
+	}
+	// Live plans do not count in this: they are made again when the rest has changed.
+	p.Receipt.Shown = p.ShownDigest()
+	wantsLive := r.lacksLive(p, live, comment.Receipt)
+	if outlasts(comment, p) && !wantsLive {
 		result.Failed = len(p.Report.Errors()) > 0
 		return result, true, nil
 	}
-	if shows(ctx, comment, p) {
+	if shows(ctx, comment, p) && !wantsLive {
+		result.Failed = result.Failed || comment.Failed()
 		return result, true, r.unlessReadOnly(ctx, nil, r.confirm(ctx, p, comment))
 	}
+	for _, n := range live {
+		r.planLive(ctx, p, n)
+	}
+	result = Result{Reviews: []Review{{r.pr.Number, p.Report}}, Failed: p.Report.Failed()}
 	if moved, err := r.moved(ctx); err != nil || moved && !last {
 		return result, false, err
 	}
 	// The base may have moved by this very merge, whose plan must then stay as it was.
-	if comment.Receipt != nil && comment.Receipt.Head == p.Head {
+	if comment.Receipt != nil && comment.Receipt.Head == p.Head || len(live) > 0 {
 		if now, err := r.repo.PullRequest(ctx, r.pr.Number); err != nil || now.State != forge.Open {
 			return Result{}, true, err
 		}

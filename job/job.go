@@ -27,6 +27,9 @@ type Journal interface {
 	// Start returns once task is durably named. Upcoming are the tasks that are
 	// likely to follow, which it may name ahead. An error starts no more tasks.
 	Start(ctx context.Context, task state.Start, upcoming []state.Start) error
+	// Keep is given files of a task that is still running, with their secrets
+	// encrypted. They are to be committed if the job dies.
+	Keep(files []state.File) error
 	// Finish is given each task's end, with its secrets encrypted; also that of
 	// one that never started.
 	Finish(step state.Step) error
@@ -56,6 +59,14 @@ type Config struct {
 	Observer func(Event)
 	// Allow, if not nil, is asked before each task. One that it refuses fails unrun.
 	Allow func(plan.TaskID) bool
+	// Consent is asked before a task deletes or replaces resources. Without it, or
+	// if it refuses, the task is held. Several tasks may ask at once.
+	Consent func(ctx context.Context, task plan.TaskID, doomed []configurator.Resource) bool
+	// StateOwner describes an instance, other than the one with this key, whose
+	// record names a tool's state. It returns "" if there is none.
+	StateOwner func(lineage, within, key string) string
+	// Disposable is as in [configurator.Task.Disposable].
+	Disposable bool
 }
 
 // job is one run of a schedule.
@@ -72,8 +83,10 @@ type job struct {
 	sync.Mutex
 	finished int // tasks that have a change id
 	groups   map[*plan.Group]*progress
-	written  map[string]bool // the keys of the attributes that tasks have changed
-	halted   error           // why no more tasks start
+	written  map[string]bool               // the keys of the attributes that tasks have changed
+	stalls   map[*plan.Step]error          // why what follows a step must wait
+	claims   map[string]*topology.Instance // by the lineage of a tool's state
+	halted   error                         // why no more tasks start
 	results  []TaskResult
 	done     int
 
@@ -92,6 +105,7 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	j := &job{
 		Config: c, options: c.Schedule.Options(), journal: new(*c.Header),
 		groups: map[*plan.Group]*progress{}, found: map[*topology.Instance]state.Status{}, written: map[string]bool{},
+		stalls: map[*plan.Step]error{}, claims: map[string]*topology.Instance{},
 	}
 	for n, step := range steps {
 		start := state.Start{ID: strconv.Itoa(n + 1), Target: step.Target.Key(), Node: step.Target.Place()}

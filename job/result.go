@@ -3,6 +3,7 @@ package job
 import (
 	"time"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
@@ -30,7 +31,7 @@ type Result struct {
 	Files   []state.File   `json:"-"`
 }
 
-// Failed reports whether a task failed, was blocked or was cut off.
+// Failed reports whether a task failed, was blocked or held, or was cut off.
 func (r *Result) Failed() bool { return r.Status == state.Error }
 
 // Outcome is how a task ended.
@@ -42,6 +43,8 @@ const (
 	Failed    Outcome = "failed"
 	// Blocked tasks did not run, since something that they need is not up.
 	Blocked Outcome = "blocked"
+	// Held tasks changed nothing, since they would destroy what nobody has agreed to.
+	Held Outcome = "held"
 	// Skipped tasks turned out not to be needed, or the job ended before them.
 	Skipped Outcome = "skipped"
 	// Interrupted tasks were cut off, and may or may not have taken effect.
@@ -60,6 +63,10 @@ type TaskResult struct {
 	// Error says why it did not succeed, and Output is the end of what it printed.
 	Error  string `json:"error,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Resources are those that its tool has changed, or if it is held or a dry run
+	// would change. Protected says that its node lets none be destroyed.
+	Resources []configurator.Resource `json:"resources,omitempty"`
+	Protected bool                    `json:"protected,omitempty"`
 }
 
 func (t TaskResult) countIn(c *state.Counts) {
@@ -72,7 +79,7 @@ func (t TaskResult) countIn(c *state.Counts) {
 		c.OK++
 	case Failed:
 		c.Failed++
-	case Blocked:
+	case Blocked, Held:
 		c.Blocked++
 	case Skipped:
 		c.Skipped++

@@ -73,6 +73,7 @@ func (r *run) report() TaskResult {
 	result := TaskResult{
 		TaskID: r.step.ID(), Reason: r.step.Reason, Outcome: r.outcome, Duration: time.Since(r.started),
 		Status: r.step.Target.Local, Changed: r.record != nil && r.record.Changed, Output: r.tail.String(),
+		Resources: r.masked(r.result.Resources), Protected: r.protected(),
 	}
 	if r.why != nil {
 		result.Error = r.Masker.Mask(r.why.Error())

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -55,9 +56,7 @@ func (r *run) conclude(failure error) {
 		// As in Unfurl, whose log keeps a failure by this.
 		r.record.Status, r.record.Changed = state.Error, modified || target.Local != cmp.Or(r.found[target], r.before.Local)
 	}
-	if r.step.SpecDigest != "" {
-		r.record.Digests[plan.SpecDigestKey] = r.step.SpecDigest
-	}
+	maps.Copy(r.record.Digests, r.step.Digests)
 }
 
 func (r *run) applyStatus(id state.ChangeID) {
@@ -92,7 +91,7 @@ func (r *run) markCustomized(id state.ChangeID, written []string) {
 	if r.task.Interface == "Standard" || r.task.Name == plan.Check || !target.Customized.IsNull() || r.step.Index() < 0 {
 		return
 	}
-	last := r.lastRun("configure")
+	last := r.LastRun("configure")
 	if last != nil && slices.ContainsFunc(written, func(key string) bool {
 		return slices.Contains(last.DigestKeys, key) || slices.Contains(last.DigestPut, key)
 	}) {

@@ -40,7 +40,9 @@ type run struct {
 	kept     []state.File
 	changed  []*topology.Instance // besides the target
 	subtasks []*run
-	saved    bool
+	// held is the tool's plan that the task was not allowed to carry out.
+	held  []configurator.Resource
+	saved bool
 }
 
 // newRun makes the run of a step, which is owner or one of its subtasks.
@@ -50,7 +52,8 @@ func (j *job) newRun(step, owner *plan.Step) *run {
 		step.Operation.Timeout = j.TaskTimeout
 		r.task = configurator.NewTask(step.Operation, configurator.Setting{
 			Mode: eval.Job, Reason: step.Reason, Workflow: j.journal.Job.Workflow,
-			DryRun: j.options.DryRun, Undeploying: owner.Undeploys(), Verbosity: j.Verbosity, Job: r, Shared: &j.shared,
+			DryRun: j.options.DryRun, Undeploying: owner.Undeploys(), Disposable: j.Disposable,
+			Verbosity: j.Verbosity, Job: r, Shared: &j.shared,
 		})
 	}
 	return r
@@ -74,9 +77,13 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 		j.halt(context.Cause(ctx))
 	}
 	r := j.newRun(step, step)
-	switch {
+	switch stalled := j.stalled(step); {
 	case j.halted != nil:
 		r.end(Skipped, j.halted)
+	case stalled != nil && step.Operation == nil:
+		r.end(Skipped, stalled)
+	case stalled != nil:
+		r.end(Blocked, stalled)
 	case step.Operation == nil:
 		if group.failed || group.blocked || !j.setState(step) {
 			r.end(Skipped, nil)
@@ -90,6 +97,7 @@ func (j *job) take(ctx context.Context, step *plan.Step) {
 		r.attempt(ctx, group)
 	}
 	r.advance(group)
+	r.noteStall()
 	j.save(r)
 }
 
@@ -132,7 +140,7 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	r.unlocked(func() {
 		rendering, err = r.task.Render()
 		if err == nil && r.step.IfChanged {
-			comparison := r.task.Compare(r.lastRun(r.task.Name), r.options.ReconfigureOnSecret)
+			comparison := r.task.Compare(r.LastRun(r.task.Name), r.options.ReconfigureOnSecret)
 			unchanged = !comparison.Changed && len(comparison.Waits) == 0
 		}
 	})
@@ -156,11 +164,6 @@ func (r *run) attempt(ctx context.Context, group *progress) {
 	default:
 		r.launch(ctx, rendering)
 	}
-}
-
-// lastRun returns the record of an operation of the target in an earlier job, or nil.
-func (r *run) lastRun(operation string) *state.Task {
-	return r.History.Last(r.step.Target.Within(), r.step.Target.Key(), operation)
 }
 
 func (r *run) enter() {
@@ -205,6 +208,10 @@ func (r *run) execute(ctx context.Context, rendering configurator.Rendering) {
 	r.notify(Event{Task: r.report(), Started: true})
 	var err error
 	r.unlocked(func() { r.result, err = r.task.Run(ctx, rendering) })
+	if r.isHeld() {
+		r.hold(err)
+		return
+	}
 	if err != nil && ctx.Err() != nil {
 		r.halt(context.Cause(ctx))
 		r.interrupt(context.Cause(ctx))
@@ -252,7 +259,7 @@ func (r *run) advance(group *progress) {
 		group.last[step.Target] = r
 	case Failed:
 		group.failed = true
-	case Blocked, Interrupted:
+	case Blocked, Held, Interrupted:
 		group.blocked = true
 	default:
 	}

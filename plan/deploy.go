@@ -145,13 +145,23 @@ func (s *Schedule) deploy(c *chain, isNew bool) {
 			s.install(c, Discover)
 		}
 	case reason == ReasonReconfigure:
+		s.reapply(c, "create")
 		s.add(c, nil, n, "Standard.configure", reason, state.Configuring)
+		s.reapply(c, "start")
 	case reason != Check || checked:
 		g := &Group{Workflow: Deploy}
 		if !s.declared(c, g, Deploy) {
 			s.lifecycle(c, g, reason, checked)
 		}
 		g.markFinal(c.node)
+	}
+}
+
+// reapply plans an operation other than configure for the case that it has
+// changed, if running it again is safe. The node's state stays as it is.
+func (s *Schedule) reapply(c *chain, operation string) {
+	if s.in.Registry.Converging(c.node, operation) != nil {
+		s.add(c, nil, c.node, "Standard."+operation, ReasonReconfigure, "")
 	}
 }
 
@@ -187,9 +197,13 @@ func (s *Schedule) lifecycle(c *chain, g *Group, reason string, checked bool) {
 	n, force := c.node, s.options.Force
 	missing := !n.Local.Operational() && n.Local != state.Error && n.State != state.Stopped
 	fromScratch := n.State == "" || n.State == state.Creating
+	// A create that converges may have failed as it was run again, in any state.
+	converges := s.in.Registry.Converging(n, "create") != nil
 	var create *Step
-	if missing || force || n.Local == state.Error && fromScratch {
-		create = s.add(c, g, n, "Standard.create", reason, state.Creating)
+	if missing || force || n.Local == state.Error && fromScratch || converges {
+		if create = s.add(c, g, n, "Standard.create", reason, state.Creating); create != nil {
+			create.again = converges
+		}
 		fromScratch = fromScratch || create == nil
 	}
 	// A started node in doubt can be settled only by running its operations again.

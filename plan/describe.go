@@ -47,11 +47,15 @@ func (s *Schedule) Plan() *Plan {
 	return p
 }
 
-// NoteSpecDigests gives each step that a later plan may repeat its [Step.SpecDigest].
+// NoteSpecDigests gives each step that a later plan may repeat its [Step.Digests].
 func (s *Schedule) NoteSpecDigests() {
 	for _, step := range s.Steps {
-		if step.Operation != nil && (step.Operation.Name == "configure" || step.Operation.Name == Discover) {
-			step.SpecDigest = s.specs[step.Target.Topology()].digest(step.ID())
+		if op := step.Operation; op != nil && (op.Name == "configure" || op.Name == Discover || op.Converges() && !step.deletes) {
+			spec := s.specs[step.Target.Topology()]
+			step.Digests = map[string]string{SpecDigestKey: spec.digest(step.ID())}
+			if matched := spec.source(step.ID()).matched; matched != "" {
+				step.Digests[filesDigestKey] = matched
+			}
 		}
 	}
 }
@@ -72,7 +76,7 @@ func (s *Schedule) task(step, owner *Step) Task {
 	task := Task{
 		TaskID: id, Interface: op.Interface, Configurator: op.Class, Reason: step.Reason,
 		Condition: cmp.Or(owner.condition, step.condition), OnUnknown: owner.onUnknown, Deletes: owner.deletes,
-		Rendered: shown(step.Rendering.Text), Pos: op.Pos(),
+		Rendered: shown(step.Rendering.Text), Tool: step.Rendering.Tool, Pos: op.Pos(),
 	}
 	if s.options.DryRun {
 		task.Condition = cmp.Or(task.Condition, "this were no dry run")
@@ -80,6 +84,9 @@ func (s *Schedule) task(step, owner *Step) Task {
 	task.Conditional = task.Condition != ""
 	if spec := s.specs[step.Target.Topology()]; spec != nil {
 		task.Fingerprint, _ = spec.Fingerprint(id)
+		if task.Tool != "" {
+			s.describeTool(&task, spec, owner.chain.wasLive)
+		}
 	}
 	if previous := s.in.Previous; previous != nil && !owner.deletes && owner.chain.wasLive {
 		task.OldFingerprint, _ = previous.Fingerprint(id)

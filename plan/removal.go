@@ -85,7 +85,7 @@ func (r *removal) visit(n *topology.Instance) (keeps bool) {
 	r.chains[n], r.Schedule.chains = c, append(r.Schedule.chains, c)
 	switch why := r.whyKept(n); {
 	case why != "":
-		standsAlone := !n.Computed() || n.Has("protected") || n.Protected.Truthy()
+		standsAlone := !n.Computed() || n.IsProtected()
 		holds := standsAlone && n.Node.Substitution == nil && !r.options.Force && n.Status().Operational() && n.Required()
 		if holds && why != notSelected && r.options.selects(n) {
 			r.Notes.Add(diag.Notef(n.Template.Pos, "%q is kept: %s", n.Name, why))
@@ -140,7 +140,7 @@ func (r *removal) whyKept(n *topology.Instance) string {
 		return notSelected
 	case n.Shadow() != nil || n.Has("select"):
 		return "it stands for another instance"
-	case n.Has("protected") || n.Protected.Truthy():
+	case n.IsProtected():
 		return "it is protected"
 	case n.Computed():
 		return "it has no operations"
@@ -178,5 +178,10 @@ func (s *Schedule) takeDown(c *chain, g *Group, workflow, reason string) {
 		s.relate(c, g, n.Incoming, "remove_target", reason, state.Configuring)
 		s.relate(c, g, n.Requirements, "remove_source", reason, state.Configuring)
 		s.add(c, g, n, "Standard.delete", reason, state.Deleting)
+		for _, op := range s.in.Registry.ImpliedDeletes(n) {
+			if s.options.selects(n) {
+				c.add(g, &Step{Operation: op, Target: n, Reason: reason, During: state.Deleting})
+			}
+		}
 	}
 }

@@ -26,6 +26,8 @@ type Input struct {
 	// Revive returns an orphan as an instance of the last spec that had its
 	// template, with that spec. It is asked only in order to delete it.
 	Revive func(*topology.Orphan) (*topology.Instance, *Spec, error)
+	// SpecOf returns the spec that an earlier job was run from, or nil if that is gone.
+	SpecOf func(job state.ChangeID) *Spec
 	// Pending are the paths of the external ensembles that will be deployed
 	// first, so that their attributes are unknown.
 	Pending []string

@@ -208,6 +208,9 @@ func (s *Step) event() string {
 
 // compare drops a reconfiguration that nothing calls for.
 func (s *Schedule) compare(step *Step, task *configurator.Task, last *state.Task) {
+	if task.CoversMatches() && s.matchesChanged(step.ID(), last) {
+		return
+	}
 	comparison := task.Compare(last, s.options.ReconfigureOnSecret)
 	if len(comparison.Waits) == 0 {
 		step.dropped = !comparison.Changed

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,7 +33,10 @@ type Spec struct {
 	prints   map[TaskID]prints
 }
 
-type prints struct{ rendering, whole string }
+type prints struct {
+	rendering, whole string
+	source           *source // nil unless a tool is given one
+}
 
 // NewSpec returns the spec of a topology, which it takes for its own.
 func NewSpec(t *topology.Topology, registry configurator.Registry, used []packages.Package) *Spec {
@@ -99,11 +103,12 @@ func (s *Spec) printsOf(id TaskID) prints {
 	}
 	rendering, whole := configurator.NewSummary(s.topology), configurator.NewSummary(s.topology)
 	found := false
+	var given *source
 	for _, i := range s.byLabel[id.Instance] {
 		for _, op := range s.operations(i) {
 			if op.Name == id.Operation {
 				found = true
-				s.summarise(op, rendering, whole)
+				given = cmp.Or(s.summarise(op, rendering, whole), given)
 			}
 		}
 	}
@@ -111,7 +116,7 @@ func (s *Spec) printsOf(id TaskID) prints {
 	if found {
 		whole.Add("task", value.String(id.String()))
 		s.addSurroundings(whole, id)
-		p = prints{rendering: rendering.Sum()[:specDigestLength], whole: whole.Sum()}
+		p = prints{rendering: rendering.Sum()[:specDigestLength], whole: whole.Sum(), source: given}
 	}
 	s.prints[id] = p
 	return p
@@ -128,15 +133,20 @@ func (s *Spec) operations(i *topology.Instance) []*configurator.Operation {
 				ops = append(ops, op)
 			}
 		}
+		ops = append(ops, s.registry.ImpliedDeletes(i)...)
 		s.bound[i] = ops
 	}
 	return ops
 }
 
 // summarise ignores errors: a plan reports them, and the text still counts.
-func (s *Spec) summarise(op *configurator.Operation, rendering, whole *configurator.Summary) {
+func (s *Spec) summarise(op *configurator.Operation, rendering, whole *configurator.Summary) *source {
 	task := configurator.NewTask(op, configurator.Setting{Mode: eval.Sealed, SpecOnly: true, Pending: s.undeclared})
-	_, _ = task.Render()
+	rendered, _ := task.Render()
+	given := sourceOf(task, rendered)
+	if given != nil {
+		whole.Add(op.Interface+" files", value.String(given.matched))
+	}
 	rendering.Add(op.Interface, value.String(task.Summary().Sum()))
 
 	task.ReadEverything()
@@ -152,6 +162,7 @@ func (s *Spec) summarise(op *configurator.Operation, rendering, whole *configura
 	}
 	whole.Add(op.Interface+" reads", value.String(task.Summary().Sum()))
 	whole.Add(op.Interface+" definition", definitionOf(op))
+	return given
 }
 
 // undeclared makes unknown an attribute that no type declares but an operation sets.

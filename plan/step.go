@@ -55,8 +55,8 @@ type Step struct {
 	Orphan *topology.Orphan
 	// Rendering is as in the plan, and may hold unknowns.
 	Rendering configurator.Rendering
-	// SpecDigest is what the task's record keeps under [SpecDigestKey].
-	SpecDigest string
+	// Digests are further keys for the task's record.
+	Digests map[string]string
 
 	chain       *chain
 	afterCreate bool // it runs only if its group has created the target anew

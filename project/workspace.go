@@ -82,6 +82,9 @@ func Open(config Config) (*Workspace, error) {
 	return w, nil
 }
 
+// FS returns the repository as it is. What is read there is no ensemble's input.
+func (w *Workspace) FS() fs.FS { return w.config.FS }
+
 // Close releases the folders that are open. No manifest may be used after it.
 func (w *Workspace) Close() error {
 	w.mu.Lock()

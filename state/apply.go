@@ -38,7 +38,7 @@ func Apply(files fs.FS, ensemble string, j *Journal, keys *vault.Keyring) ([]Fil
 	if err != nil {
 		return nil, err
 	}
-	if last := f.LastJobID(); last == j.Job.ID || last > j.Job.ID && f.log.hasJob(j.Job.ID) {
+	if last := f.LastJobID(); last == j.Job.ID || last > j.Job.ID && f.log.HasJob(j.Job.ID) {
 		return nil, nil
 	}
 	a := newApplication(f, j, keys)
@@ -151,7 +151,7 @@ func (f File) equal(other File) bool {
 
 // records returns the job's file in changes/ and the longer log.
 func (a *application) records() ([]File, error) {
-	if !a.leavesRecord() || a.file.log.hasJob(a.job.ID) {
+	if !a.leavesRecord() || a.file.log.HasJob(a.job.ID) {
 		return nil, nil
 	}
 	ensemble := a.file.doc.File

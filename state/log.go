@@ -3,6 +3,7 @@ package state
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,10 @@ import (
 // the target is in. Without it, nodes of one name in several topologies would
 // take each other's records, since [Task.Target] has the name alone.
 const WithinKey = "digestWithin"
+
+// ToolStateKey is the key of [Task.Digests] that names the version of a tool's own
+// state which the task left, as LINEAGE:SERIAL.
+const ToolStateKey = "digestState"
 
 // Log is an index of jobs.tsv. It holds only the latest line of each operation,
 // which is parsed when it is asked for.
@@ -125,9 +130,26 @@ func (l *Log) Empty() bool { return l.lastID == "" }
 // LastID returns the greatest id in the log, or "".
 func (l *Log) LastID() ChangeID { return l.lastID }
 
-func (l *Log) hasJob(id ChangeID) bool {
+// HasJob reports whether the log records a job.
+func (l *Log) HasJob(id ChangeID) bool {
 	_, has := l.jobs[id]
 	return has
+}
+
+// CommitOf returns the commit that a job started from, or "".
+func (l *Log) CommitOf(job ChangeID) string { return l.jobs[job] }
+
+// UsersOf returns the latest tasks that left a version of one tool's state.
+func (l *Log) UsersOf(lineage string) []*Task {
+	var tasks []*Task
+	for key, line := range l.last {
+		if bytes.HasPrefix(fieldOf(*line, "\t"+ToolStateKey+"="), []byte(lineage+":")) {
+			parts := strings.Split(key, "\t")
+			tasks = append(tasks, l.find(parts[0], parts[1], parts[2]))
+		}
+	}
+	slices.SortFunc(tasks, func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })
+	return tasks
 }
 
 // Commits returns the commits that jobs started from, newest first, each once.

@@ -27,7 +27,7 @@ func TestLog(t *testing.T) {
 	if diff := cmp.Diff(want.Value().Go(), got.Value().Go()); diff != "" {
 		t.Error(diff)
 	}
-	if log.Last("", "::vm", "create") != nil || !log.hasJob("A6CP4a0V0000") || log.hasJob("A6CP4b0V0000") || log.LastID() != want.ID || log.Empty() {
+	if log.Last("", "::vm", "create") != nil || !log.HasJob("A6CP4a0V0000") || log.HasJob("A6CP4b0V0000") || log.LastID() != want.ID || log.Empty() {
 		t.Errorf("log = %+v", log)
 	}
 }

@@ -113,7 +113,7 @@ func newMerge(base fs.FS, ours []File, theirs fs.FS, ensemble string) (*merge, e
 func (m *merge) landed() bool {
 	id := m.ourState.LastJobID()
 	isNew := id != "" && string(id) != m.base.Get(keyLastJob, "changeId").Text()
-	return isNew && (id == m.theirs.LastJobID() || m.theirs.log.hasJob(id))
+	return isNew && (id == m.theirs.LastJobID() || m.theirs.log.HasJob(id))
 }
 
 func (m *merge) file(baseFiles fs.FS, ours File, theirFiles fs.FS) ([]File, error) {

@@ -245,3 +245,10 @@ func (r *reader) conditionOf(record value.Value) Condition {
 	}
 	return c
 }
+
+// KeyEnsemble has, in a job's record, the path of the ensemble that it ran for. A
+// copy of the ensemble is known by it.
+const KeyEnsemble = "ensemble"
+
+// Ensemble returns that path, or "" if the record has none.
+func (j *Job) Ensemble() string { return j.Extra.Value().Get(KeyEnsemble).TextOrEmpty() }

@@ -68,6 +68,11 @@ func (s *State) LastJobID() ChangeID {
 	return s.LastJob.ID
 }
 
+// HasLastJob reports whether a job is the last one. Two jobs can have one id.
+func (s *State) HasLastJob(j *Job) bool {
+	return s.LastJob != nil && s.LastJob.ID == j.ID && s.LastJob.StartTime.Equal(j.StartTime) && s.LastJob.Ensemble() == j.Ensemble()
+}
+
 // IsSection reports whether a key at the top of an ensemble's file is one that
 // jobs write.
 func IsSection(key string) bool {

@@ -77,6 +77,6 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 		return configurator.Result{Effect: configurator.Unmodified}, nil
 	}
 	result, err := t.RunSubtask(ctx, r.Subtasks[0].Operation)
-	result.Outputs = nil // they belong to the subtask's operation, which has stored them
+	result.Outputs, result.Resources = nil, nil // they belong to the subtask, which has a result of its own
 	return result, err
 }

@@ -1,39 +1,37 @@
 package terraform
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
-	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/configurator/terraform/internal/source"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
-// The files that are generated. Each may have ".json" after it.
-const (
-	mainFile      = "main.tmp.tf"
-	variablesFile = "vars.auto.tfvars"
-)
-
-// module is a root module that is written inline, or a folder that one calls.
+// module is a root module: a folder, or one that is written inline.
 type module struct {
 	inline value.Value // HCL, or a map for its JSON form
 	folder string      // a name in the repository, or an absolute path
-	// local are the folders of the repository's modules that it uses.
-	local     []string
-	variables value.Value // a map, or the text of a .tfvars file
-	outputs   []string    // those of folder that the root passes on
+	variables
+	// tree is nil if the module cannot be read here, and partial is set if parts
+	// of it are unknown, so that what it seems to lack may be there.
+	tree    *source.Tree
+	partial bool
+	// reads are patterns for the files that it may read.
+	reads []string
 }
 
-func readModule(t *configurator.Task) (*module, error) {
+// inlineName is that of an inline module, in the positions of its mistakes.
+const inlineName = `input "main"`
+
+func readModule(t *configurator.Task, reader source.Reader) (*module, error) {
 	main, err := t.Input("main")
 	if err != nil {
 		return nil, err
@@ -46,59 +44,29 @@ func readModule(t *configurator.Task) (*module, error) {
 	text, isText := main.AsString()
 	switch {
 	case !main.Truthy():
-		if err := m.useFolder(t, t.Target.Name); err != nil {
+		if m.folder, err = locateFolder(t, t.Target.Name); err != nil {
 			return nil, diag.Errorf(t.Pos(), `there is no input "main", and no module in a folder %q`, t.Target.Name).
 				WithHint(`give "main" as HCL, as a map or as the path of a folder`)
 		}
-		return m, nil
 	case main.Kind() == value.KindMap || isText && (strings.ContainsAny(text, "\n{") || !main.Marks().IsZero()):
 		m.inline = main
-		if !isText {
-			text = string(main.JSON())
-		}
-		return m, m.coverCalled(t, t.Target.Topology().WorkDir(t.Target), text)
+		return m, m.readInline(t, reader)
 	case isText:
-		return m, m.useFolder(t, text)
-	}
-	return nil, diag.Errorf(t.RawInput("main").Pos(), `input "main" must be HCL, a map or the path of a folder, not a %s`, main.Kind())
-}
-
-// readVariables merges the arguments, the properties marked tfvar, and the
-// input tfvars. The text of a .tfvars file stands alone.
-func readVariables(t *configurator.Task) (value.Value, error) {
-	given, err := t.Input("tfvars")
-	if given = given.Plain(); err != nil || given.Kind() == value.KindString {
-		return given, err
-	}
-	if !given.IsNull() && given.Kind() != value.KindMap {
-		return value.Null, diag.Errorf(t.RawInput("tfvars").Pos(), `input "tfvars" must be a map or a string, not a %s`, given.Kind())
-	}
-	arguments, err := t.Input("arguments")
-	if err != nil {
-		return value.Null, err
-	}
-	marked, err := t.Marked("tfvar")
-	variables := value.NewMap(0)
-	for _, source := range []value.Value{arguments.Plain(), marked.Value().Plain(), given} {
-		for _, name := range source.Map().Keys() {
-			variables.Set(name, source.Get(name))
+		if m.folder, err = locateFolder(t, text); err != nil {
+			return nil, err
 		}
+	default:
+		return nil, diag.Errorf(t.RawInput("main").Pos(), `input "main" must be HCL, a map or the path of a folder, not a %s`, main.Kind())
 	}
-	return variables.Value(), err
+	return m, m.readFolder(t, reader)
 }
 
-func (m *module) useFolder(t *configurator.Task, written string) (err error) {
-	if m.folder, err = t.Locate("main", written); err != nil {
-		return err
+func locateFolder(t *configurator.Task, written string) (string, error) {
+	folder, err := t.Locate("main", written)
+	if err == nil && !path.IsAbs(folder) && !isFolder(t, folder) {
+		return "", diag.Errorf(t.RawInput("main").Pos(), `input "main" names the file %q, and a module is a folder`, written)
 	}
-	m.outputs = wantedOutputs(t)
-	if path.IsAbs(m.folder) {
-		return nil
-	}
-	if !isFolder(t, m.folder) {
-		return diag.Errorf(t.RawInput("main").Pos(), `input "main" names the file %q, and a module is a folder`, written)
-	}
-	return m.cover(t, m.folder)
+	return folder, err
 }
 
 func isFolder(t *configurator.Task, name string) bool {
@@ -106,57 +74,109 @@ func isFolder(t *configurator.Task, name string) bool {
 	return err == nil && info.IsDir()
 }
 
-func wantedOutputs(t *configurator.Task) []string {
-	var names []string
-	for _, output := range t.Definition.Outputs {
-		names = append(names, output.Name)
+func (m *module) readFolder(t *configurator.Task, reader source.Reader) (err error) {
+	if !path.IsAbs(m.folder) {
+		m.tree, err = reader.Folder(m.folder)
+		return errors.Join(err, coverFolder(t, m.folder, map[string]bool{}), m.coverReads(t))
 	}
-	names = append(names, t.OutputAttributes()...)
-	slices.Sort(names)
-	return slices.Compact(names)
+	if !t.Sealed() {
+		reader.Files = t.Fence().FS()
+		m.tree, err = reader.Folder(strings.TrimPrefix(path.Clean(m.folder), "/"))
+	}
+	return err
 }
 
-// cover makes the digest cover a module's folder, and those that it calls.
-func (m *module) cover(t *configurator.Task, folder string) error {
-	if slices.Contains(m.local, folder) {
+func (m *module) readInline(t *configurator.Task, reader source.Reader) (err error) {
+	name, text := fileOf(inlineName, m.inline)
+	dir := t.Target.Topology().WorkDir(t.Target)
+	m.tree, err = reader.Inline(dir, name, text)
+	if m.partial = m.inline.DeepMarks().Unknown(); m.partial {
+		err = nil
+	}
+	return errors.Join(placeAt(t.RawInput("main").Pos(), inlineName, err), coverMentioned(t, dir, text, map[string]bool{}), m.coverReads(t))
+}
+
+// fileOf returns a text as a file of that name, and a map as one of JSON.
+func fileOf(name string, v value.Value) (string, []byte) {
+	if text, ok := v.AsString(); ok {
+		return name, []byte(text + "\n")
+	}
+	return name + ".json", v.JSON()
+}
+
+// placeAt moves the mistakes in the text of an input to where that is written.
+func placeAt(at diag.Pos, input string, err error) error {
+	mistakes := diag.From(err)
+	for n, d := range mistakes {
+		if d.Pos.File == input {
+			mistakes[n].Summary = fmt.Sprintf("line %d of %s: %s", d.Pos.Line, input, d.Summary)
+		}
+		if strings.HasPrefix(d.Pos.File, input) {
+			mistakes[n].Pos = at
+		}
+	}
+	return mistakes.Err()
+}
+
+// coverReads makes every file that the module may read an input of the task.
+func (m *module) coverReads(t *configurator.Task) (err error) {
+	m.reads = m.tree.Reads(m.values, commandLineOptions(t))
+	for _, pattern := range m.reads {
+		err = errors.Join(err, t.CoverMatches(pattern))
+	}
+	return err
+}
+
+// mentionedSource finds the folders that version 1 of a task's digest covers: all
+// that the text gives as a source, even in a comment. To cover others there would
+// run every such task again; [module.coverReads] adds what this misses.
+var mentionedSource = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.{0,2}/[^"]*)"`)
+
+func coverMentioned(t *configurator.Task, dir string, text []byte, covered map[string]bool) (err error) {
+	for _, match := range mentionedSource.FindAllSubmatch(text, -1) {
+		if name, ok := t.NameOf(dir, string(match[1])); ok && !covered[name] && isFolder(t, name) {
+			err = errors.Join(err, coverFolder(t, name, covered))
+		}
+	}
+	return err
+}
+
+func coverFolder(t *configurator.Task, folder string, covered map[string]bool) error {
+	covered[folder] = true
+	entries, err := fs.ReadDir(t.Files(), folder)
+	for _, entry := range entries {
+		if ext := path.Ext(strings.TrimSuffix(entry.Name(), ".json")); !entry.IsDir() && (ext == ".tf" || ext == ".tofu") {
+			text, _ := fs.ReadFile(t.Files(), path.Join(folder, entry.Name())) // Cover reports it
+			err = errors.Join(err, coverMentioned(t, folder, text, covered))
+		}
+	}
+	return errors.Join(err, t.Cover(folder))
+}
+
+// backend returns the module's, and whether it is known what that is.
+func (m *module) backend() (backend *source.Backend, known bool) {
+	if m.tree == nil {
+		return nil, false
+	}
+	return m.tree.Backend, m.tree.Backend != nil || !m.partial
+}
+
+func (m *module) programs() string {
+	if m.tree != nil && m.tree.NeedsTofu {
+		return "tofu"
+	}
+	return "terraform|tofu"
+}
+
+func (m *module) resources() []string {
+	if m.tree == nil || m.inline.DeepMarks().Sensitive && !m.partial {
 		return nil
 	}
-	m.local = append(m.local, folder)
-	entries, err := fs.ReadDir(t.Files(), folder)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if ext := path.Ext(strings.TrimSuffix(entry.Name(), ".json")); entry.IsDir() || ext != ".tf" && ext != ".tofu" {
-			continue
-		}
-		source, err := fs.ReadFile(t.Files(), path.Join(folder, entry.Name()))
-		if err == nil {
-			err = m.coverCalled(t, folder, string(source))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return t.Cover(folder)
-}
-
-// localSource matches the source of a module on disk, in HCL or in JSON.
-var localSource = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.{0,2}/[^"]*)"`)
-
-func (m *module) coverCalled(t *configurator.Task, dir, source string) error {
-	for _, match := range localSource.FindAllStringSubmatch(source, -1) {
-		if name, ok := t.NameOf(dir, match[1]); ok && isFolder(t, name) {
-			if err := m.cover(t, name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return m.tree.Resources()
 }
 
 func (m *module) holdsSecret() bool {
-	return m.inline.DeepMarks().Secret() || m.variables.DeepMarks().Secret()
+	return m.inline.DeepMarks().Secret() || m.given.DeepMarks().Secret()
 }
 
 // text returns the module and its variables for people.
@@ -171,97 +191,8 @@ func (m *module) text() value.Value {
 	if m.folder == "" {
 		text = shown(m.inline)
 	}
-	if m.variables.Truthy() {
-		text += "# variables:\n" + shown(m.variables)
+	if m.given.Truthy() {
+		text += "# variables:\n" + shown(m.given)
 	}
 	return value.String(text)
-}
-
-// files returns the files of the root module, for the folder dir.
-func (m *module) files(ctx context.Context, t *configurator.Task, dir string) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	add := func(name string, v value.Value) {
-		if text, ok := v.AsString(); ok {
-			files[name] = []byte(text + "\n")
-		} else {
-			files[name+".json"] = v.JSON()
-		}
-	}
-	if m.folder == "" {
-		add(mainFile, m.inline)
-		add(variablesFile, m.variables)
-		return files, nil
-	}
-	folder, err := m.onDisk(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	// Terraform would copy a module with an absolute path, away from its siblings.
-	source, err := relativePath(dir, folder)
-	add(mainFile, m.caller(source))
-	return files, err
-}
-
-func relativePath(from, to string) (string, error) {
-	from, err := filepath.EvalSymlinks(from)
-	if err != nil {
-		return "", err
-	}
-	if to, err = filepath.EvalSymlinks(to); err != nil {
-		return "", err
-	}
-	relative, err := filepath.Rel(from, to)
-	return filepath.ToSlash(relative), err
-}
-
-// onDisk returns the path of the folder, with the modules that it calls in
-// their places around it.
-func (m *module) onDisk(ctx context.Context, t *configurator.Task) (string, error) {
-	if path.IsAbs(m.folder) {
-		return m.folder, nil
-	}
-	top, below := m.folder, ""
-	for _, other := range m.local {
-		for top != "." && !strings.HasPrefix(other+"/", top+"/") {
-			top, below = path.Dir(top), path.Join(path.Base(top), below)
-		}
-	}
-	dir, err := t.OnDisk(ctx, top)
-	return filepath.Join(dir, filepath.FromSlash(below)), err
-}
-
-// caller returns a root module that calls the folder. Its name for it is
-// Unfurl's, since the state has it. Every output is sensitive, as Terraform
-// refuses to pass a sensitive one on otherwise.
-func (m *module) caller(source string) value.Value {
-	if assignments, ok := m.variables.AsString(); ok {
-		var text strings.Builder
-		fmt.Fprintf(&text, "module \"main\" {\nsource = %q\n%s\n}\n", source, assignments)
-		for _, name := range m.outputs {
-			fmt.Fprintf(&text, "output %q {\nvalue = module.main.%s\nsensitive = true\n}\n", name, name)
-		}
-		return value.String(text.String())
-	}
-	call := literalSecrets(m.variables).Map().Clone().Set("source", value.String(source))
-	root := value.NewMap(2).Set("module", value.NewMap(1).Set("main", call.Value()).Value())
-	outputs := value.NewMap(len(m.outputs))
-	for _, name := range m.outputs {
-		outputs.Set(name, value.From(map[string]any{"value": "${module.main." + name + "}", "sensitive": true}))
-	}
-	if outputs.Len() > 0 {
-		root.Set("output", outputs.Value())
-	}
-	return root.Value()
-}
-
-var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
-
-// literalSecrets keeps Terraform from reading a password as a template.
-func literalSecrets(v value.Value) value.Value {
-	return leaf.Replace(v, func(_ string, scalar value.Value) value.Value {
-		if text, ok := scalar.AsString(); ok && scalar.IsSensitive() {
-			return value.String(templateEscaper.Replace(text))
-		}
-		return scalar
-	})
 }

@@ -1,7 +1,10 @@
 package terraform
 
 import (
+	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
@@ -24,10 +27,10 @@ func (s secrets) add(v value.Value) {
 	})
 }
 
-// addRecorded adds what the state itself calls sensitive, but for public outputs.
-func (s secrets) addRecorded(state value.Value, public []string) {
-	for name, output := range state.Get("outputs").Map().All() {
-		if !slices.Contains(public, name) && output.Get("sensitive").Truthy() {
+// addRecorded adds what the state itself calls sensitive.
+func (s secrets) addRecorded(state value.Value) {
+	for _, output := range state.Get("outputs").Map().All() {
+		if output.Get("sensitive").Truthy() {
 			s.add(output.Get("value"))
 		}
 	}
@@ -43,12 +46,7 @@ func (s secrets) addRecorded(state value.Value, public []string) {
 // follow returns the attribute at a path, as a state writes both.
 func follow(v value.Value, steps []value.Value) value.Value {
 	for _, step := range steps {
-		key := untyped(step.Get("value"))
-		if n, ok := key.AsInt(); ok && n >= 0 && int(n) < len(untyped(v).Items()) {
-			v = untyped(v).Items()[n]
-		} else {
-			v = untyped(v).Get(key.Text())
-		}
+		v = at(untyped(v), untyped(step.Get("value")))
 	}
 	return untyped(v)
 }
@@ -77,7 +75,7 @@ func (s secrets) addShown(module value.Value) {
 }
 
 func (s secrets) addFlagged(v, flags value.Value) {
-	if flag, _ := flags.AsBool(); flag {
+	if isSet(flags) {
 		s.add(v)
 	}
 	for name, flag := range flags.Map().All() {
@@ -90,53 +88,70 @@ func (s secrets) addFlagged(v, flags value.Value) {
 	}
 }
 
-// mark marks the secrets among a state's outputs and attributes, the job's own too.
-// Of the public outputs that the root module has made sensitive, Unfurl takes
-// the strings for secrets, and so must we.
-func (s secrets) mark(t *configurator.Task, state value.Value, public []string) value.Value {
-	markLeaf := func(name string, scalar value.Value) value.Value {
-		if scalar.Truthy() && (s[scalar.Text()] || slices.Contains(secretNames, name) || t.Printed(scalar.Text()).IsSensitive()) {
+// markSecrets returns a state with its secrets marked, the job's own too. File is
+// where the program can read it, unless that is in the backend.
+func (w *workspace) markSecrets(ctx context.Context, state value.Value, file ...string) value.Value {
+	if state.IsNull() {
+		return state
+	}
+	// Only the providers know which attributes their schemas call sensitive. If they
+	// cannot be asked, what the state itself marks is left.
+	shown, _ := w.query(ctx, append([]string{"show", "-json"}, file...)...)
+	if state.Map().Has("encrypted_data") {
+		state = state.With("outputs", shown.Get("values", "outputs"))
+	}
+	found := secrets{}
+	found.addRecorded(state)
+	found.addShown(shown.Get("values", "root_module"))
+	ofJob := func(_ string, scalar value.Value) value.Value {
+		if scalar.Truthy() && w.task.Printed(scalar.Text()).IsSensitive() {
 			return scalar.AsSensitive()
 		}
 		return scalar
 	}
-	state = update(state, "outputs", func(outputs value.Value) value.Value {
+	suspected := func(name string, scalar value.Value) value.Value {
+		if scalar.Truthy() && (found[scalar.Text()] || slices.Contains(secretNames, name)) {
+			return scalar.AsSensitive()
+		}
+		return ofJob(name, scalar)
+	}
+	// Without a vault, an output that is only suspected of being a secret would be lost.
+	markOutput := suspected
+	if w.store.keys.Empty() {
+		markOutput = ofJob
+	}
+	markOutputs := func(outputs value.Value) value.Value {
 		for name, output := range outputs.Map().All() {
-			marked := leaf.Replace(output.Get("value"), markLeaf)
-			isOpen := slices.Contains(public, name) && marked.Kind() != value.KindString
-			if output.Get("sensitive").Truthy() && !isOpen || slices.Contains(secretNames, name) {
+			marked := leaf.Replace(value.NewMap(1).Set(name, output.Get("value")).Value(), markOutput).Get(name)
+			if output.Get("sensitive").Truthy() {
 				marked = output.Get("value").AsSensitive()
 			}
-			outputs = with(outputs, name, with(output, "value", marked))
+			outputs = outputs.With(name, output.With("value", marked))
 		}
 		return outputs
-	})
-	return update(state, "resources", each(func(resource value.Value) value.Value {
-		return update(resource, "instances", each(func(instance value.Value) value.Value {
-			return update(instance, "attributes", func(v value.Value) value.Value { return leaf.Replace(v, markLeaf) })
-		}))
-	}))
-}
-
-func with(m value.Value, key string, v value.Value) value.Value {
-	return m.Map().Clone().Set(key, v).Value()
-}
-
-// update replaces an entry of a map, if it has it.
-func update(m value.Value, key string, change func(value.Value) value.Value) value.Value {
-	if m.Get(key).IsNull() {
-		return m
 	}
-	return with(m, key, change(m.Get(key)))
+	return updateAttributes(update(state, "outputs", markOutputs), suspected)
 }
 
-// each makes a change of an item one of a list.
-func each(change func(value.Value) value.Value) func(value.Value) value.Value {
-	return func(list value.Value) value.Value {
-		items := make([]value.Value, len(list.Items()))
-		for n, item := range list.Items() {
-			items[n] = change(item.WithMarks(list.Marks()))
+// checkSecrets refuses a plan that would lose a secret, or spread the stand-in for
+// one that was lost.
+func (w *workspace) checkSecrets(planned plan) error {
+	loses := w.task.Disposable() && w.location == string(configurator.Artifacts) && w.store.keys.Empty()
+	screen := newScreen(w.task, nil)
+	for _, c := range planned.changes {
+		for _, a := range c.attributes().leaves() {
+			name := c.Get("address").Text() + "." + a.name
+			isNew := c.action == configurator.Replace || isSet(a.unknown) || !value.Equal(a.before, a.after)
+			switch {
+			case !isNew:
+			case strings.Contains(a.after.Text(), value.Redacted):
+				return fmt.Errorf("%s would be made from a secret that the state has lost, since it was saved without a vault password; "+
+					"deploy with a vault password from the checkout that saved it, or give the secret anew", name)
+			case loses && (isSet(a.unknown) || a.after.Truthy()) && (a.secret() || screen.hides(a.after)):
+				return fmt.Errorf("%s is a secret, and without a vault password the state would lose it; "+
+					"list an id under secrets.vault_secrets and set UNFURL_VAULT_<ID>_PASSWORD, or give the module a backend", name)
+			}
 		}
-		return value.List(items...)
 	}
+	return nil
 }

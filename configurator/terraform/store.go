@@ -2,14 +2,19 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
-	"github.com/tutti-ops/tutti/diag"
-	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -18,86 +23,100 @@ import (
 const (
 	stateFile = "terraform.tfstate"
 	keptFile  = stateFile + ".yaml"
+	// statesFolder, in the work folder, is where the program has the state while it runs.
+	statesFolder = "state"
 )
 
+var keepingFolders = []configurator.Folder{configurator.Artifacts, configurator.Secrets, configurator.Local}
+
 // store moves the state between the folder that keeps it and the program's file.
+// All its methods take and return a state with the addresses that the program uses.
 type store struct {
-	task     *configurator.Task
-	keys     *vault.Keyring
-	location string
-	file     string
-	// previous is what the location held, whose ciphertexts are used again.
+	task   *configurator.Task
+	keys   *vault.Keyring
+	module *module
+	// folder is where the state is kept. With a backend that is only one which the
+	// backend has refused.
+	folder     configurator.Folder
+	work, file string
+	// previous is what the folder held, whose ciphertexts are used again.
 	previous value.Value
 	// unsaved is set while only the program's file has the newest state.
 	unsaved bool
 }
 
-func newStore(t *configurator.Task, location, dir string) *store {
-	return &store{task: t, keys: t.Target.Topology().Manifest.Keyring, location: location, file: filepath.Join(dir, stateFile)}
+func newStore(t *configurator.Task, s *settings, work string) *store {
+	st := &store{task: t, keys: t.Target.Topology().Manifest.Keyring, module: s.module, folder: configurator.Folder(s.location), work: work, unsaved: true}
+	if s.location == remote {
+		st.folder = configurator.Artifacts
+	}
+	st.file = filepath.Join(work, statesFolder, cmp.Or(getenv(t, "TF_WORKSPACE").TextOrEmpty(), "default"), stateFile)
+	return st
 }
 
-// checkOwnState refuses a node whose state would be another's too, as it goes by
-// the name of the template. Each would destroy what the other has made.
-func checkOwnState(t *configurator.Task) error {
-	var namesakes []*topology.Instance
-	t.Inspect(func() { namesakes = t.Target.Namesakes() })
-	for _, other := range namesakes {
-		// One that cannot be bound is reported in its own turn.
-		if op, _ := t.Subtask(other, configurator.Call{Operation: t.Interface + "." + t.Name}); op != nil && op.Class == t.Class {
-			return diag.Errorf(t.Pos(), "%q and %q would share one Terraform state, since both templates are named %q",
-				t.Target.NestedName(), other.NestedName(), other.Template.Name).
-				WithHint(`give each a template with a name of its own, or set "stateLocation: remote" and give each its own backend`)
+// backend returns the block that makes the program use the file.
+func (s *store) backend() []byte {
+	file := hclwrite.NewEmptyFile()
+	local := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{"local"}).Body()
+	local.SetAttributeValue("path", cty.StringVal(s.file))
+	local.SetAttributeValue("workspace_dir", cty.StringVal(filepath.Join(s.work, statesFolder)))
+	return file.Bytes()
+}
+
+// restore writes the newest state that there is to the program's file, and returns
+// it. It may be in another folder, if stateLocation has changed, or on disk.
+func (s *store) restore() (newest value.Value, err error) {
+	if s.previous, err = s.load(s.folder); err != nil {
+		return value.Null, err
+	}
+	newest = s.unnest(s.previous)
+	for _, folder := range keepingFolders {
+		other, err := s.load(folder)
+		if err != nil && newest.IsNull() {
+			return value.Null, err
 		}
-	}
-	return nil
-}
-
-// options returns those that make the program use the file.
-func (s *store) options() []string {
-	if s.location == remote {
-		return nil
-	}
-	return []string{"-state=" + stateFile}
-}
-
-// restore writes the newest state that there is to the program's file. It may
-// be in another folder, if stateLocation has changed, or in that file already,
-// if a job died.
-func (s *store) restore() error {
-	if s.location == remote {
-		return nil
-	}
-	s.unsaved = true // until the file is known to hold nothing of its own
-	newest, err := s.load(configurator.Folder(s.location))
-	if err != nil {
-		return err
-	}
-	s.previous = newest
-	for _, folder := range []configurator.Folder{configurator.Local, configurator.Secrets, configurator.Artifacts} {
-		// One that cannot be read is not the state that the operation names.
-		if other, err := s.load(folder); err == nil && supersedes(other, newest) {
+		if other = s.unnest(other); supersedes(other, newest) {
 			newest = other
 		}
 	}
-	data, err := readIfPresent(s.task, s.file)
-	if err != nil {
-		return err
-	}
-	if left, err := value.ParseJSON(data); err == nil && supersedes(left, newest) {
-		s.task.Logf("using the state that an earlier task left in %s", s.file)
-		return nil
-	}
-	s.unsaved = false
-	if newest.IsNull() {
-		if s.task.Condition().LastConfigChange != "" {
-			s.task.Logf("warning: no Terraform state is kept for this instance, so what exists of it is not known")
+	unsaved := false
+	for _, file := range s.leftFiles() {
+		data, err := readIfPresent(s.task, file)
+		if err != nil {
+			return value.Null, err
 		}
-		return os.RemoveAll(s.file)
+		left, _ := value.ParseJSON(data) // one that was cut off is no state
+		if file == filepath.Join(s.work, stateFile) {
+			left = s.unnest(left)
+		}
+		if isState(left) && supersedes(left, newest) {
+			s.task.Logf("taking up the state in %s", file)
+			newest, unsaved = left, true
+		}
 	}
-	if newest = withoutRedactedOutputs(newest); isRedacted(newest) {
-		s.task.Logf("warning: secrets are missing from the Terraform state, since it was saved without a vault password")
+	if newest.IsNull() {
+		err = os.RemoveAll(s.file)
+	} else {
+		newest = withoutRedactedOutputs(newest)
+		err = s.task.Fence().WriteFile(s.file, leaf.Replace(newest, exactNumber).JSON())
 	}
-	return s.task.Fence().WriteFile(s.file, leaf.Replace(newest, exactNumber).JSON())
+	s.unsaved = unsaved || err != nil
+	return newest, err
+}
+
+// leftFiles are where a state may lie that is not kept: that of a job which died,
+// of ours or of Unfurl's, and one that the program has written in the module's own
+// folder. A backend "local" has the last two for itself.
+func (s *store) leftFiles() []string {
+	files := []string{s.file}
+	backend := s.module.tree.Backend
+	if backend == nil || backend.Type != "local" || s.module.folder != "" {
+		files = append(files, filepath.Join(s.work, stateFile))
+	}
+	if backend == nil && s.module.folder != "" {
+		files = append(files, filepath.Join(s.module.onDisk(s.task), stateFile))
+	}
+	return files
 }
 
 // exactNumber gives a number that a float would round as text, which Terraform
@@ -120,21 +139,21 @@ func (s *store) load(folder configurator.Folder) (value.Value, error) {
 		return value.Null, fmt.Errorf("the Terraform state in the folder %s cannot be read: %w", folder, err)
 	case kept.DeepMarks().Unknown():
 		return value.Null, fmt.Errorf("%s in the folder %s is encrypted, and there is no vault password", keptFile, folder)
-	case !kept.Map().Has("lineage") && !kept.Map().Has("encrypted_data"):
+	case !isState(kept):
 		return value.Null, fmt.Errorf("%s in the folder %s is not a Terraform state", keptFile, folder)
 	}
 	return kept, nil
 }
+
+func isState(v value.Value) bool { return v.Map().Has("lineage") || v.Map().Has("encrypted_data") }
 
 // supersedes reports whether a is a later version of the state b, or a fuller one.
 func supersedes(a, b value.Value) bool {
 	if a.IsNull() || b.IsNull() {
 		return !a.IsNull()
 	}
-	serialA, _ := a.Get("serial").AsInt()
-	serialB, _ := b.Get("serial").AsInt()
-	return value.Equal(a.Get("lineage"), b.Get("lineage")) &&
-		(serialA > serialB || serialA == serialB && isRedacted(b) && !isRedacted(a))
+	x, y := versionOf(a), versionOf(b)
+	return x.Lineage == y.Lineage && (x.Serial > y.Serial || x.Serial == y.Serial && isRedacted(b) && !isRedacted(a))
 }
 
 func isRedacted(v value.Value) bool {
@@ -143,60 +162,93 @@ func isRedacted(v value.Value) bool {
 
 // withoutRedactedOutputs drops what may not fit its type. A plan computes it again.
 func withoutRedactedOutputs(kept value.Value) value.Value {
-	outputs := kept.Get("outputs").Map().Clone()
-	for _, name := range outputs.Keys() {
-		if isRedacted(kept.Get("outputs", name)) {
-			outputs.Delete(name)
+	return update(kept, "outputs", func(all value.Value) value.Value {
+		outputs := all.Map().Clone()
+		for _, name := range outputs.Keys() {
+			if isRedacted(all.Get(name)) {
+				outputs.Delete(name)
+			}
 		}
-	}
-	if outputs.Len() == kept.Get("outputs").Map().Len() {
-		return kept
-	}
-	return kept.Map().Clone().Set("outputs", outputs.Value()).Value()
+		return outputs.Value()
+	})
 }
 
-// save keeps a state. After a dry run that was real, it stays in the program's
-// file, where the next job finds it.
+// save keeps a state whose secrets are marked, and drops its copies in other
+// folders. After a dry run that was real, it stays in the program's file, where the
+// next job finds it.
 func (s *store) save(current value.Value) error {
-	if s.location == remote || current.IsNull() || s.task.DryRun() {
+	if current.IsNull() || s.task.DryRun() {
 		return nil
 	}
-	var err error
-	if folder := configurator.Folder(s.location); folder == configurator.Secrets {
-		err = s.task.Keep(folder, keptFile, yamldoc.EmitRevealed(current))
-	} else {
-		err = s.saveInClear(current)
-	}
+	written, err := s.keep(s.nest(current))
 	if err != nil {
 		return fmt.Errorf("keep the state, which stays in %s: %w", s.file, err)
 	}
-	s.unsaved = false
-	return nil
+	return s.discard(written...)
 }
 
-// saveInClear keeps the state among the artifacts, with its secrets encrypted.
-// With no password they are left out, and only this checkout keeps them.
-func (s *store) saveInClear(current value.Value) error {
-	if s.keys.Empty() && current.DeepMarks().Sensitive {
-		if err := s.task.Keep(configurator.Local, keptFile, yamldoc.EmitRevealed(current)); err != nil {
-			return err
+// checkpoint keeps a state that the program is still writing.
+func (s *store) checkpoint(current value.Value) error {
+	stored := s.nest(current)
+	if !s.keys.Empty() {
+		// To ask the providers which parts are secret would take too long.
+		stored = update(update(stored, "resources", value.Value.AsSensitive), "outputs", value.Value.AsSensitive)
+	}
+	if _, err := s.keep(stored); err != nil {
+		return err
+	}
+	return s.task.Checkpoint()
+}
+
+// keep returns the folders that it has written. Among the artifacts, secrets are
+// encrypted; with no password they are left out, and only this checkout has them.
+func (s *store) keep(stored value.Value) ([]configurator.Folder, error) {
+	written := []configurator.Folder{s.folder}
+	if stored.Map().Has("encrypted_data") { // by OpenTofu, and its outputs are among that
+		sealed := stored.Map().Clone()
+		sealed.Delete("outputs")
+		stored = sealed.Value()
+	}
+	if s.folder == configurator.Secrets {
+		return written, s.task.Keep(s.folder, keptFile, yamldoc.EmitRevealed(stored))
+	}
+	if s.keys.Empty() && stored.DeepMarks().Sensitive {
+		written = append(written, configurator.Local)
+		if err := s.task.Keep(configurator.Local, keptFile, yamldoc.EmitRevealed(stored)); err != nil {
+			return nil, err
 		}
 	}
-	stored, err := yamldoc.Encrypt(current, s.previous, s.keys)
+	encrypted, err := yamldoc.Encrypt(stored, s.previous, s.keys)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	data, err := yamldoc.Emit(stored, s.keys)
+	data, err := yamldoc.Emit(encrypted, s.keys)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return s.task.Keep(configurator.Artifacts, keptFile, data)
+	return written, s.task.Keep(s.folder, keptFile, data)
 }
 
-// release removes the program's copies of a state that is kept.
+// discard drops the state from all folders but some, now that it is safe elsewhere.
+func (s *store) discard(except ...configurator.Folder) (err error) {
+	s.unsaved = false
+	for _, folder := range keepingFolders {
+		if data, _ := s.task.Kept(folder, keptFile); data != nil && !slices.Contains(except, folder) {
+			err = errors.Join(err, s.task.Keep(folder, keptFile, nil))
+		}
+	}
+	return err
+}
+
+// release removes the work folder's copies of a state that is kept.
 func (s *store) release() {
-	if s.location != remote && !s.unsaved {
-		_ = os.Remove(s.file)
-		_ = os.Remove(s.file + ".backup")
+	if s.unsaved {
+		return
+	}
+	for _, file := range s.leftFiles() {
+		if strings.HasPrefix(file, s.work+"/") {
+			_ = os.Remove(file)
+			_ = os.Remove(file + ".backup")
+		}
 	}
 }

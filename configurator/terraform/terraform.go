@@ -1,31 +1,34 @@
-// Package terraform is the configurator that runs Terraform or OpenTofu. It
-// keeps their state with the ensemble's, in the place and form that Unfurl does.
+// Package terraform is the configurator that runs Terraform or OpenTofu. It runs a
+// module as they would, destroys nothing without consent, and keeps the state of
+// a module without a backend in the place and form that Unfurl does.
 package terraform
 
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/terraform/internal/source"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
-const (
-	defaultPrograms = "terraform|tofu"
-	// remote is the stateLocation that leaves the state to a backend.
-	remote = "remote"
-)
+// remote is the stateLocation that leaves the state to a backend.
+const remote = "remote"
 
 // Configurator applies the module of the input "main", destroys it in an
 // undeploy, and plans it in a check or a dry run.
-type Configurator struct{}
+type Configurator struct{ parsed *source.Cache }
+
+// New returns a configurator, which remembers the files that it has parsed.
+func New() Configurator { return Configurator{&source.Cache{}} }
 
 // Traits ties attributes with the metadata "tfoutput" to the module's outputs.
 func (Configurator) Traits() configurator.Traits {
-	return configurator.Traits{Undigested: []string{"cwd", "echo"}, OutputKey: "tfoutput"}
+	return configurator.Traits{Undigested: []string{"cwd", "echo"}, OutputKey: "tfoutput", Converges: true}
 }
 
 // action is what a task does with its module.
@@ -41,33 +44,38 @@ const (
 type settings struct {
 	module   *module
 	action   action
-	command  []string // empty for the default
+	program  []string // with any leading arguments; empty for the default
 	location string
 	subdir   string // of the work folder
-	// planOnly is set in a dry run, which gives mockOutputs as the outputs.
+	// planOnly is set in a check, and in a dry run, which gives mockOutputs as the outputs.
 	planOnly    bool
 	mockOutputs value.Value
 }
 
 // Render implements [configurator.Configurator].
-func (Configurator) Render(t *configurator.Task) (configurator.Rendering, error) {
+func (c Configurator) Render(t *configurator.Task) (configurator.Rendering, error) {
 	s, err := readSettings(t)
 	if err != nil {
 		return configurator.Rendering{}, err
 	}
-	if s.module, err = readModule(t); err != nil {
+	reader := source.Reader{Files: t.Files(), Cache: c.parsed, SkipTofu: len(s.program) > 0 && path.Base(s.program[0]) == "terraform"}
+	if s.module, err = readModule(t, reader); err != nil {
 		return configurator.Rendering{}, err
 	}
-	if s.action == apply && s.location != remote {
-		if err := checkOwnState(t); err != nil {
-			return configurator.Rendering{}, err
-		}
+	r := configurator.Rendering{Text: s.module.text(), Data: s, CanDryRun: true, Declares: s.module.resources()}
+	if s.action != check {
+		r.Tool = "Terraform"
 	}
-	r := configurator.Rendering{Text: s.module.text(), Data: s, CanDryRun: true}
-	if len(s.command) == 0 {
-		r.Programs = []string{defaultPrograms}
-	} else if !strings.ContainsAny(s.command[0], "/(") {
-		r.Programs = s.command[:1]
+	if len(s.program) == 0 {
+		r.Programs = []string{s.module.programs()}
+	} else if !strings.ContainsAny(s.program[0], "/(") {
+		r.Programs = s.program[:1]
+	}
+	// What is being removed may be of an old commit, which nobody can mend.
+	if err := s.locateState(t); s.action != destroy {
+		if err = errors.Join(err, s.module.checkVariables(t)); err != nil {
+			return r, err
+		}
 	}
 	r.KeepsSecrets = s.action != check && (s.location == string(configurator.Secrets) ||
 		s.location == string(configurator.Artifacts) && s.module.holdsSecret())
@@ -80,11 +88,11 @@ func readSettings(t *configurator.Task) (*settings, error) {
 		return nil, err
 	}
 	inputs = inputs.Plain()
-	s := &settings{command: words(inputs.Get("command"))}
+	s := &settings{program: words(inputs.Get("command"))}
 	var diags diag.List
 	choose := func(name string, v value.Value, allowed ...string) string {
 		if !v.Truthy() || v.IsUnknown() {
-			return allowed[0]
+			return ""
 		}
 		if !slices.Contains(allowed, v.Text()) {
 			diags.Add(diag.Errorf(t.RawInput(name).Pos(), "input %q must be one of %s, not %q", name, diag.Quoted(allowed), v))
@@ -98,14 +106,16 @@ func readSettings(t *configurator.Task) (*settings, error) {
 	case "workflow":
 		s.subdir = t.Workflow()
 	}
+	s.action, err = actionOf(t)
+	diags.AddError(t.Pos(), err)
 	if t.DryRun() {
 		dryRun, err := t.Inputs("dryrun_mode", "dryrun_outputs")
 		diags.AddError(t.Pos(), err)
-		s.planOnly = choose("dryrun_mode", dryRun.Get("dryrun_mode"), "plan", "real") == "plan"
+		// A real one leaves its state in the checkout, so that must last.
+		s.planOnly = choose("dryrun_mode", dryRun.Get("dryrun_mode"), "plan", "real") != "real" || t.Disposable()
 		s.mockOutputs = dryRun.Get("dryrun_outputs").Plain()
 	}
-	s.action, err = actionOf(t)
-	diags.AddError(t.Pos(), err)
+	s.planOnly = s.planOnly || s.action == check
 	return s, diags.Err()
 }
 
@@ -143,27 +153,32 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 	if err != nil {
 		return untouched, err
 	}
-	defer w.removeGenerated()
-	if err := w.store.restore(); err != nil {
+	defer w.close()
+	if err := w.prepare(ctx); err != nil {
 		return untouched, err
 	}
-	defer w.store.release()
 	planned, err := w.plan(ctx)
 	switch {
 	case err != nil:
 		return t.Conclude(untouched, err)
 	case s.action == check:
-		untouched.Status = planned.status(t.Condition().Local)
+		untouched.Status = planned.status()
 		return t.Conclude(untouched, nil)
 	case s.planOnly:
-		return pretend(t, s)
+		return pretend(t, s, planned.resources(t))
+	}
+	if err := w.checkSecrets(planned); err != nil {
+		return untouched, err
+	}
+	if err := t.Confirm(ctx, planned.resources(t)); err != nil {
+		return untouched, err
 	}
 	return w.apply(ctx, planned)
 }
 
 // pretend ends a dry run, with the outputs that the operation gives for one.
-func pretend(t *configurator.Task, s *settings) (configurator.Result, error) {
-	result := configurator.Result{Effect: configurator.Unmodified}
+func pretend(t *configurator.Task, s *settings, planned []configurator.Resource) (configurator.Result, error) {
+	result := configurator.Result{Effect: configurator.Unmodified, Resources: planned}
 	if s.mockOutputs.IsNull() {
 		return t.Conclude(result, nil)
 	}

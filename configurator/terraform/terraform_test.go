@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -200,7 +201,7 @@ resource "terraform_data" "slow" {
 
 func TestStateThatAKilledJobLeftIsUsed(t *testing.T) {
 	left := filepath.Join(t.TempDir(), "left")
-	p := newProject(t, traced, "stateLocation: artifacts\ncommand: [sh, -c, '\"$0\" \"$@\"; s=$?; cp terraform.tfstate "+left+"; exit $s', "+testenv.Program(t, "terraform", "tofu")+"]")
+	p := newProject(t, traced, "stateLocation: artifacts\ncommand: [sh, -c, '\"$0\" \"$@\"; s=$?; cp state/default/terraform.tfstate "+left+"; exit $s', "+testenv.Program(t, "terraform", "tofu")+"]")
 	before := p.Read("ensemble/ensemble.yaml")
 	p.Deploy()
 	p.Write("ensemble/ensemble.yaml", before)
@@ -299,7 +300,7 @@ command: [sh, -c, 'echo "$*" >> $TRACE; exec `+program+` "$@"', sh]`)
 		_, _ = os.ReadFile(pipe)
 	}()
 	p.Try(ctx, plan.Options{})
-	if ran, _ := os.ReadFile(p.TraceFile()); !strings.HasSuffix(string(ran), "show -json terraform.tfstate\n") {
+	if ran, _ := os.ReadFile(p.TraceFile()); !regexp.MustCompile(`\napply .*\n(.*\n)*show -json .*/terraform.tfstate\n$`).Match(ran) {
 		t.Errorf("the program ran as:\n%s", ran)
 	}
 }

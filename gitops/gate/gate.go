@@ -159,12 +159,16 @@ func (f Facts) Covers(t Task) bool {
 // approvals are required a release stands in for them, so it takes as many
 // people, and none who wrote what is being held.
 func (f Facts) missingReleases() int {
-	if f.Operator {
+	return f.missing(f.Releasers, f.Operator, func(m Merge) bool { return m.Problem != "" })
+}
+
+func (f Facts) missing(releasers []string, operator bool, isHeld func(Merge) bool) int {
+	if operator {
 		return 0
 	}
 	people := map[string]bool{}
-	for _, user := range f.Releasers {
-		wroteIt := slices.ContainsFunc(f.Merges, func(m Merge) bool { return m.Problem != "" && strings.EqualFold(m.Author, user) })
+	for _, user := range releasers {
+		wroteIt := slices.ContainsFunc(f.Merges, func(m Merge) bool { return isHeld(m) && strings.EqualFold(m.Author, user) })
 		if f.Settings.Approvals == 0 || !wroteIt {
 			people[strings.ToLower(user)] = true
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -41,14 +42,20 @@ type Planned struct {
 	Since time.Time `json:"since,omitzero"`
 	// Packages maps each package that the plan read to its commit.
 	Packages map[string]string `json:"packages,omitempty"`
+	// Live says that the comment has a live plan, and Destroys has the
+	// [DestructionKey] of each resource that it shows to be destroyed.
+	Live     bool     `json:"live,omitempty"`
+	Destroys []string `json:"destroys,omitempty"`
 }
 
-// After returns r as the successor of earlier: digests that stayed the same
-// keep their age, and with it their approvals.
+// After returns r as the successor of earlier: plans that have the same digest
+// and destroy nothing more keep their age, and with it their approvals.
 func (r Receipt) After(earlier Receipt) Receipt {
 	ensembles := make(map[string]Planned, len(r.Ensembles))
 	for path, planned := range r.Ensembles {
-		if old, ok := earlier.Ensembles[path]; ok && old.Digest == planned.Digest {
+		old, ok := earlier.Ensembles[path]
+		destroysMore := slices.ContainsFunc(planned.Destroys, func(key string) bool { return !slices.Contains(old.Destroys, key) })
+		if ok && old.Digest == planned.Digest && !destroysMore {
 			planned.Since = earlier.since(path)
 		}
 		ensembles[path] = planned

@@ -57,13 +57,17 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 	maps.DeleteFunc(j.named, func(id string, _ bool) bool { return !names[id] })
 	began := time.Now()
 	edits, steps, batch := slices.Clone(j.header), j.steps, j.batches
+	keptEdits, confirmKept, err := j.kept.checkpoint()
 	j.mu.Unlock()
+	if err != nil {
+		return none, err
+	}
 
 	startedEdit, err := jsonFile(startedFile, started)
 	if err != nil {
 		return none, err
 	}
-	edits = append(edits, startedEdit)
+	edits = append(append(edits, keptEdits...), startedEdit)
 	if len(steps) > 0 {
 		j.local.sync()
 		batch++
@@ -78,7 +82,7 @@ func (j *Journal) checkpoint() (checkpoint, error) {
 		defer j.mu.Unlock()
 		j.header, j.steps, j.batches, j.named = nil, j.steps[len(steps):], batch, names
 		j.pace.pushed(began, time.Now())
-		if len(j.steps) > 0 {
+		if confirmKept(); len(j.steps)+len(j.kept.unpushed) > 0 {
 			j.lease.requestCheckpoint()
 		}
 	}}, nil

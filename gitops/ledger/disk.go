@@ -117,7 +117,10 @@ func (d disk) finalJournal(holder string) *state.Journal {
 	return journal
 }
 
-func (d disk) forgetJournal(holder string) { _ = os.Remove(d.path(holder, ".journal")) }
+func (d disk) forgetJournal(holder string) {
+	_ = os.Remove(d.path(holder, ".journal"))
+	_ = os.Remove(d.path(holder, keptExtension))
+}
 
 func (d disk) prune() {
 	entries, _ := os.ReadDir(string(d))

@@ -37,6 +37,7 @@ type Journal struct {
 	header  []git.Edit   // until a checkpoint has carried it
 	steps   []state.Step // finished, and in no checkpoint yet
 	batches int          // of steps that checkpoints have carried
+	kept    keptFiles
 
 	running  map[string]state.Start // asked to start, and not finished
 	asked    map[string]bool
@@ -48,7 +49,10 @@ type Journal struct {
 
 // Journal returns the journal for a job.
 func (e *Lease) Journal(job Job) *Journal {
-	return &Journal{lease: e, job: job, running: map[string]state.Start{}, asked: map[string]bool{}}
+	return &Journal{
+		lease: e, job: job, running: map[string]state.Start{}, asked: map[string]bool{},
+		kept: keptFiles{newest: map[string]state.File{}, unpushed: map[string]int{}},
+	}
 }
 
 // openJournal returns the journal of the job under way, or nil.
@@ -183,5 +187,5 @@ func (j *Journal) Finish(step state.Step) error {
 	if len(j.steps) == 1 { // later ones go with it, or are seen when it is confirmed
 		j.lease.requestCheckpoint()
 	}
-	return nil
+	return j.keepAgain(step)
 }

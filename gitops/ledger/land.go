@@ -127,7 +127,8 @@ func (e *Lease) saveOutcome(ctx context.Context, o outcome, cursor *Cursor, more
 		e.closeJournal()
 		s.Cursor = *cmp.Or(cursor, &s.Cursor)
 		return append(more, edit,
-			git.Edit{Path: headerFile, Delete: true}, git.Edit{Path: startedFile, Delete: true}, git.Edit{Path: stepsFolder, Delete: true})
+			git.Edit{Path: headerFile, Delete: true}, git.Edit{Path: startedFile, Delete: true},
+			git.Edit{Path: stepsFolder, Delete: true}, git.Edit{Path: keptFolder, Delete: true})
 	})
 }
 

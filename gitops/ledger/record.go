@@ -26,6 +26,7 @@ const (
 	headerFile  = "job/journal.json"
 	startedFile = "job/started.json"
 	stepsFolder = "job/steps"
+	keptFolder  = "job/kept"
 	outcomeFile = "job/outcome.json"
 )
 

@@ -30,6 +30,10 @@ type origin struct {
 	Pending []state.File `json:"pending,omitempty"`
 }
 
+// sameBoot reports whether the job ran on this machine since it last started, so
+// that all which it wrote to disk is there.
+func (o origin) sameBoot() bool { return o.Boot != "" && o.Boot == bootID() }
+
 func (e *Lease) originFile(from *Snapshot) (git.Edit, error) {
 	pending, err := changedFiles(from.tipTree, from.Tree)
 	if err != nil {
@@ -103,10 +107,15 @@ func (l *Ledger) readJob(ctx context.Context, lease stored) (unlanded, error) {
 	if err != nil {
 		return unlanded{}, err
 	}
-	sharpen(journal, l.disk.finalJournal(from.Holder), from.Boot != "" && from.Boot == bootID())
+	sharpen(journal, l.disk.finalJournal(from.Holder), from.sameBoot())
 	job.Job, job.Interrupted = journal.Job.ID, journal.Unfinished()
 	job.Message = fmt.Sprintf("Record job %s of %s, which was cut short\n\nFinished tasks: %d. Interrupted: %d.",
 		job.Job, lease.Ensemble, len(journal.Steps), len(job.Interrupted))
+	kept, err := l.readKept(lease.files, from)
+	if err != nil {
+		return unlanded{}, err
+	}
+	journal.Steps = append(journal.Steps, state.Step{Files: kept})
 	job.Files, err = state.Recover(base, lease.Ensemble, journal)
 	return job, err
 }

@@ -36,7 +36,7 @@ func (d *document) changes(p *plan.Plan, waiting []string) {
 	d.onUnknown(p.Tasks)
 	edits := d.block(block{head: "**Recorded state is edited by hand:**", language: "diff"})
 	for _, edit := range p.Edits {
-		edits.diff(rankChange, " "+edit.Instance+" ", edit.Diff)
+		edits.diff(rankChange, strings.TrimRight(" "+edit.Instance, " ")+" ", edit.Diff)
 	}
 	if len(p.Orphans) > 0 {
 		d.paragraph(rankVital, "**These instances lose their template, but stay** until `tutti apply --prune` deletes them:")

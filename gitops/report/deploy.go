@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/plan"
@@ -20,7 +21,7 @@ const (
 	Unchanged   Outcome = "unchanged"   // there was nothing to run
 	Failed      Outcome = "failed"      // a task, the plan or saving the state
 	Interrupted Outcome = "interrupted" // the job was cut off
-	Held        Outcome = "held"        // the plan is not the one reviewed
+	Held        Outcome = "held"        // the plan is not the one reviewed, or a task would destroy what nobody has seen
 	Refused     Outcome = "refused"     // a limit forbids the plan
 	Blocked     Outcome = "blocked"     // an ensemble that goes first is not deployed
 	Waiting     Outcome = "waiting"     // for `tutti apply`, as the settings ask
@@ -57,6 +58,10 @@ type Result struct {
 	// review covers.
 	Plan       *plan.Plan `json:"plan,omitempty"`
 	Unreviewed []string   `json:"unreviewed,omitempty"`
+	// Holds are the tasks that would have destroyed resources. Destroys means that
+	// Digest is not the plan's, but releases those.
+	Holds    []Hold `json:"holds,omitempty"`
+	Destroys bool   `json:"destroys,omitempty"`
 	// Prune means that running the plan takes --prune.
 	Prune    bool          `json:"prune,omitempty"`
 	Tasks    []Task        `json:"tasks,omitempty"`
@@ -77,6 +82,8 @@ type Task struct {
 	// Output is the end of what it printed; it is kept for a task that failed,
 	// and for a dry run.
 	Output string `json:"output,omitempty"`
+	// Resources are those that its tool has changed, or in a dry run would.
+	Resources []configurator.Resource `json:"resources,omitempty"`
 }
 
 // State says where a job's state was committed.
@@ -158,8 +165,11 @@ func (p Deploy) addResult(d *document, r Result) {
 	}
 	if r.Plan != nil {
 		d.changes(r.Plan, nil)
+		d.toolPlans(r.Plan, nil)
 	}
+	d.holds(r.Holds)
 	d.tasks(r.Tasks, r.Outcome.Bad())
+	d.changedResources(r.Tasks)
 	if r.Outputs != "" {
 		d.block(block{head: "Outputs:", language: "yaml"}).addText(rankValue, "", r.Outputs)
 	}
@@ -169,6 +179,7 @@ func (p Deploy) addResult(d *document, r Result) {
 	if next := r.nextStep(); next != "" {
 		d.paragraph(r.rank(), next)
 	}
+	d.routine(r.Holds)
 	if r.Plan != nil {
 		d.details(r.Plan)
 	}
@@ -218,11 +229,19 @@ func (p Deploy) stateSentence(s State) string {
 
 func (r Result) nextStep() string {
 	apply := "tutti apply"
-	if r.Outcome == Held {
+	if r.Outcome == Held || r.Destroys {
 		apply += " " + ShortDigest(r.Digest)
 	}
 	if r.Prune {
 		apply += " --prune"
+	}
+	switch {
+	case r.Destroys && len(r.Holds) == 0:
+		return "A task is held, since it would destroy resources. To see them, comment `tutti apply`."
+	case r.Destroys:
+		return "To destroy what is held, and run what is left, comment " + code(apply) + "."
+	case r.Outcome == Refused && len(r.Holds) > 0:
+		return "Change the ensemble, or the rule that forbids it. The rest of the job has run."
 	}
 	switch r.Outcome {
 	case Held:

@@ -32,6 +32,8 @@ type Ensemble struct {
 	// Plan is nil if the ensemble is removed, is stale, or has errors.
 	Plan        *plan.Plan
 	Diagnostics diag.List
+	// DryRun is its live plan, if it has one.
+	DryRun *DryRun
 	// Waiting are the instances whose tasks were due before this pull request.
 	Waiting []string
 	// After names the affected ensembles that deploy first.
@@ -117,7 +119,11 @@ func (p Plan) totals() string {
 			add, change, remove = add+e.Plan.Count(plan.Add), change+e.Plan.Count(plan.Update), remove+e.Plan.Count(plan.Delete)
 		}
 	}
-	return fmt.Sprintf("%d to add, %d to change, %d to delete", add, change, remove)
+	totals, tools := fmt.Sprintf("%d to add, %d to change", add, change), tallyTools(p.Ensembles...)
+	if remove > 0 || !tools.applies() {
+		totals += fmt.Sprintf(", %d to delete", remove)
+	}
+	return totals + tools.summary()
 }
 
 // Markdown returns the plan comment.
@@ -163,7 +169,7 @@ func (p Plan) subject() string {
 }
 
 func (e Ensemble) rank() rank {
-	if e.Plan == nil || e.Plan.Count(plan.Delete) > 0 || e.Diagnostics.HasErrors() {
+	if e.Plan == nil || e.Plan.Count(plan.Delete)+tallyTools(e).destroyed() > 0 || e.Diagnostics.HasErrors() {
 		return rankVital
 	}
 	return rankSummary
@@ -180,7 +186,7 @@ func (e Ensemble) row() string {
 		return row(name, environment, "", "", "", "**failed**")
 	}
 	n := func(action plan.Action) string { return fmt.Sprint(e.Plan.Count(action)) }
-	return row(name, environment, n(plan.Add), n(plan.Update), n(plan.Delete), code(ShortDigest(e.Plan.Digest)))
+	return row(name, environment, n(plan.Add), n(plan.Update), tallyTools(e).deletions(e.Plan.Count(plan.Delete)), code(ShortDigest(e.Plan.Digest)))
 }
 
 func (d *document) ensemble(e Ensemble) {
@@ -200,6 +206,10 @@ func (d *document) ensemble(e Ensemble) {
 		return
 	}
 	d.changes(e.Plan, e.Waiting)
+	d.toolPlans(e.Plan, e.DryRun)
+	if terms := tallyTools(e).terms(); terms != "" && !e.Diagnostics.HasErrors() {
+		d.paragraph(rankSummary, terms)
+	}
 	if terms := e.terms(); terms != "" {
 		d.paragraph(rankSummary, terms)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/job"
 	"github.com/tutti-ops/tutti/plan"
@@ -39,6 +40,12 @@ type Project struct {
 	// Dir is the project's folder, and Log has all that its jobs have printed.
 	Dir string
 	Log bytes.Buffer
+
+	// Env is added to its jobs' environment.
+	Env []string
+	// Refuses is set if nobody agrees to what its jobs would destroy, and Disposable
+	// if its checkout is taken to be thrown away.
+	Refuses, Disposable bool
 
 	home string
 }
@@ -129,10 +136,10 @@ func (p *Project) Hides(text string) {
 
 // Load loads the ensemble as it is now.
 func (p *Project) Load(sealed bool) (*engine.Ensemble, error) {
-	w, err := engine.Open(engine.Config{Dir: p.Dir, Sealed: sealed, Environ: []string{
+	w, err := engine.Open(engine.Config{Dir: p.Dir, Sealed: sealed, Environ: append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "LC_ALL=C.UTF-8", "CHECKPOINT_DISABLE=1",
 		"TRACE=" + p.TraceFile(), "TOKEN=" + Secret, "VAULT=open sesame",
-	}})
+	}, p.Env...)})
 	p.Must(err)
 	p.Cleanup(func() { w.Close() })
 	return w.Load(p.Context(), "ensemble/ensemble.yaml", project.Options{})
@@ -152,7 +159,10 @@ func (p *Project) Try(ctx context.Context, o plan.Options) *job.Result {
 	p.Helper()
 	e, err := p.Load(false)
 	p.Must(err)
-	result, err := e.Run(ctx, engine.RunConfig{Options: o, Log: &p.Log})
+	result, err := e.Run(ctx, engine.RunConfig{
+		Options: o, Log: &p.Log, Disposable: p.Disposable,
+		Consent: func(context.Context, plan.TaskID, []configurator.Resource) bool { return !p.Refuses },
+	})
 	p.Must(err)
 	return result
 }
@@ -162,7 +172,7 @@ func (p *Project) Run(o plan.Options) *job.Result {
 	p.Helper()
 	result := p.Try(p.Context(), o)
 	if result.Failed() {
-		p.Fatalf("the job failed: %+v", result.Tasks)
+		p.Fatalf("the job failed:\n%s\n%s", Errors(result), &p.Log)
 	}
 	return result
 }
@@ -183,4 +193,15 @@ func (p *Project) Has(expression, want string) {
 	if got.Text() != want {
 		p.Errorf("%s is %q, want %q", expression, got.Text(), want)
 	}
+}
+
+// Errors returns why a job's tasks did not succeed, a line for each.
+func Errors(result *job.Result) string {
+	var lines []string
+	for _, task := range result.Tasks {
+		if task.Outcome != job.Succeeded && task.Outcome != job.Skipped {
+			lines = append(lines, task.String()+": "+string(task.Outcome)+": "+task.Error)
+		}
+	}
+	return strings.Join(lines, "\n")
 }

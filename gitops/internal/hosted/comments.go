@@ -66,3 +66,12 @@ func (r *Repo) FindPlanComment(ctx context.Context, number int) (PlanComment, er
 	}
 	return found, nil
 }
+
+// Verdict returns the comment's heading.
+func (c PlanComment) Verdict() string {
+	heading, _, _ := strings.Cut(c.Body, "\n")
+	return strings.TrimSpace(strings.TrimPrefix(heading, "###"))
+}
+
+// Failed reports whether the comment says that the plan has errors.
+func (c PlanComment) Failed() bool { return strings.HasPrefix(c.Verdict(), "Plan failed") }

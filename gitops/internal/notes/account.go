@@ -21,7 +21,10 @@ type Account struct {
 // before the comment is written.
 func (a Account) stored() report.Result {
 	r := a.Result
-	bare := report.Result{Name: r.Name, Environment: r.Environment, Commit: r.Commit, Outcome: r.Outcome, Digest: r.Digest, Prune: r.Prune, State: r.State, URL: r.URL}
+	bare := report.Result{
+		Name: r.Name, Environment: r.Environment, Commit: r.Commit, Outcome: r.Outcome, Digest: r.Digest, Destroys: r.Destroys,
+		Prune: r.Prune, State: r.State, URL: r.URL,
+	}
 	brief := bare
 	brief.Reasons, brief.Diagnostics = r.Reasons, r.Diagnostics
 	if !a.Reported && fits(r) {

@@ -33,6 +33,8 @@ type Note struct {
 	Deployed Version `json:"deployed,omitzero"`
 	Accepted Version `json:"accepted,omitzero"`
 	Release  Release `json:"release,omitzero"`
+	// Held is what the last job's held tasks would have destroyed.
+	Held Held `json:"held,omitzero"`
 	// Commands are the ids of the last few commands that were obeyed.
 	Commands []string `json:"commands,omitempty"`
 	// Running says whom the job in progress concerns, in case its runner dies.
@@ -65,6 +67,13 @@ type Release struct {
 	// Users are those who named the digest.
 	Users    []string `json:"users,omitempty"`
 	Operator bool     `json:"operator,omitempty"`
+}
+
+// Held is a set of destructions, and who has released it so far.
+type Held struct {
+	Release
+	// Keys are those of package gate.
+	Keys []string `json:"keys"`
 }
 
 // What a note keeps is bounded, since every checkpoint carries it.

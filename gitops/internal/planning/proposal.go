@@ -90,12 +90,19 @@ func (p *Proposal) planEnsembles(ctx context.Context) {
 	for _, s := range p.InOrder(ctx, p.Merged, entries) {
 		was, existed := p.Before.Find(cmp.Or(renamed[s.Path], s.Path))
 		survey := p.Merged.Survey(ctx, s.Entry)
-		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.DiffersIn(p.Base.Files) {
+		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.DiffersIn(p.Base.Files) || p.touchesRecord(s.Entry) {
 			p.planEnsemble(ctx, s, was, survey)
 		}
 	}
 	p.addRemoved(renamed)
 	p.checkSettings()
+}
+
+// touchesRecord reports whether the merge changes what an ensemble's jobs have
+// written beside its file, which is none of its inputs.
+func (p *Proposal) touchesRecord(e sealed.Entry) bool {
+	files := p.After.RecordFiles(p.Merged.Files, e)
+	return sealed.ObjectsDigest(p.Base.Files, files) != sealed.ObjectsDigest(p.Merged.Files, files)
 }
 
 // checkSettings reports on the settings as they will be after the merge.

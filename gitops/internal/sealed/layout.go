@@ -26,6 +26,12 @@ func (l Layout) Find(file string) (Entry, bool) {
 	return l.Entries[i], true
 }
 
+// RecordFiles returns the paths of an ensemble's log and of its folder of kept files.
+func (l Layout) RecordFiles(files *git.Tree, e Entry) []string {
+	dir := path.Dir(e.Path)
+	return []string{path.Join(dir, l.Mirror.EnsembleFile(files, e.Path).jobsLog), path.Join(dir, "active")}
+}
+
 // SpecDigest changes when the inputs do, other than by a job of any ensemble.
 func (l Layout) SpecDigest(files *git.Tree, inputs []string) string {
 	parts := make([]string, 0, 2*len(inputs))

@@ -115,6 +115,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.demoCommand(),
 		a.newCommand(),
 		a.cloneCommand(),
+		a.resetCommand(),
 		a.lockCommand(),
 		a.cloudMapCommand(),
 		a.encryptCommand(),

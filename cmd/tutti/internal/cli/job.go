@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +32,6 @@ func (a *app) jobCommands() []*cobra.Command {
 			Short: workflow.short,
 			Args:  cobra.MaximumNArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				f.approve = f.approve || workflow.name == plan.Check
 				return a.job(cmd.Context(), optionalArg(args, 0), f)
 			},
 		}
@@ -134,49 +129,19 @@ func (a *app) execute(ctx context.Context, ensemble *engine.Ensemble, f *jobFlag
 	if err != nil {
 		return nil, err
 	}
+	consent := a.newConsent(f)
 	config := engine.RunConfig{
 		Options: f.options, Parallel: f.parallel, SkipSave: f.skipSave, StartTime: started, Verbosity: a.verbose,
-		Approve: func(p *plan.Plan) bool { return a.approve(ctx, p, f) },
+		Approve: func(p *plan.Plan) bool { return consent.toPlan(ctx, p) }, Consent: consent.toDestroy,
 	}
 	if a.quiet {
 		config.Verbosity = -1
 	} else {
 		progress := a.newProgress()
 		defer progress.close()
-		config.Log, config.Observer = progress, progress.observe
+		config.Log, config.Observer, consent.quietly = progress, progress.observe, progress.pause
 	}
 	return ensemble.Run(ctx, config)
-}
-
-// approve shows a plan, and asks about it unless the flags have answered.
-func (a *app) approve(ctx context.Context, p *plan.Plan, f *jobFlags) bool {
-	a.printDiagnostics(p.Notes)
-	preset, _ := strconv.ParseBool(os.Getenv("UNFURL_APPROVE"))
-	approved := f.approve || preset || f.options.DryRun || len(p.Tasks) == 0
-	if !a.quiet || !approved {
-		a.printPlan(a.Err, p, !approved)
-	}
-	if f.options.DryRun && len(p.Tasks) == 0 {
-		a.printDiagnostics(diag.List{diag.Notef(diag.Pos{}, "a dry run leaves out each operation that cannot do one; tutti plan shows them")})
-	}
-	if approved {
-		return true
-	}
-	fmt.Fprint(a.Err, "Proceed? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, err := bufio.NewReader(a.In).ReadString('\n')
-		if err != nil && line == "" {
-			fmt.Fprintln(a.Err, "\nNobody answered; --approve runs without asking.")
-		}
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // reaches reports whether a job's outcome is as bad as --jobexitcode says.

@@ -42,9 +42,16 @@ func (a *app) printPlan(w io.Writer, p *plan.Plan, rendered bool) {
 		b.WriteString("\n")
 	}
 	writeRemarks(&b, style, p)
-	verdict := fmt.Sprintf("Plan: %d to add, %d to change, %d to delete", p.Count(plan.Add), p.Count(plan.Update), p.Count(plan.Delete))
+	verdict := fmt.Sprintf("Plan: %d to add, %d to change", p.Count(plan.Add), p.Count(plan.Update))
+	tools := p.LeftToTools()
+	if deletions := p.Count(plan.Delete); deletions > 0 || len(tools) == 0 {
+		verdict += fmt.Sprintf(", %d to delete", deletions)
+	}
 	if checks := p.Count(plan.Inspect); checks > 0 {
 		verdict += fmt.Sprintf(", %d to check", checks)
+	}
+	if len(tools) > 0 {
+		verdict += "; " + strings.Join(tools, " and ") + " will decide what is destroyed"
 	}
 	if len(p.Changes) == 0 {
 		verdict = "Nothing to do"

@@ -74,7 +74,9 @@ func (p *progress) observe(e job.Event) {
 	p.print(p.describe(e))
 }
 
-var outcomeColours = map[job.Outcome]colour{job.Succeeded: green, job.Failed: red, job.Interrupted: red, job.Blocked: yellow, job.Skipped: dim}
+var outcomeColours = map[job.Outcome]colour{
+	job.Succeeded: green, job.Failed: red, job.Interrupted: red, job.Blocked: yellow, job.Held: yellow, job.Skipped: dim,
+}
 
 func (p *progress) describe(e job.Event) string {
 	t := e.Task
@@ -108,6 +110,17 @@ func (p *progress) print(text string) {
 	if text != "" {
 		fmt.Fprint(p.out, text)
 	}
+}
+
+// pause keeps the terminal for do, which may write to it and read from it.
+func (p *progress) pause(do func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drawn {
+		fmt.Fprint(p.out, "\r\x1b[K")
+		p.drawn = false
+	}
+	do()
 }
 
 func (p *progress) atWork() string {

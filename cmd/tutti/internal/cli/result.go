@@ -16,7 +16,7 @@ func (a *app) printResult(result *job.Result, output string) {
 		problems.Add(diag.Warnf(diag.Pos{}, "%s", warning))
 	}
 	for _, t := range result.Tasks {
-		if a.quiet && (t.Outcome == job.Failed || t.Outcome == job.Interrupted) {
+		if a.quiet && (t.Outcome == job.Failed || t.Outcome == job.Interrupted || t.Outcome == job.Held) {
 			problems.Add(diag.Errorf(diag.Pos{}, "%s: %s: %s\n%s", t.TaskID, t.Outcome, t.Error, indented("  ", t.Output)))
 		}
 	}

@@ -1,0 +1,122 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/job"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// This file adds to a pull request's plan what its tools say, with credentials.
+
+// dueLive returns the indexes in p.Shown of the ensembles that get a live plan: those
+// that a command has asked it for, and those whose settings always want their tools'.
+func (r *review) dueLive(ctx context.Context, p *planning.Proposal) ([]int, error) {
+	var due []int
+	for n, e := range p.Shown {
+		planned := p.Report.Ensembles[n].Plan
+		always := p.Of(e.Ensemble).LivePlans == config.LiveAlways && planned != nil && len(planned.LeftToTools()) > 0
+		if always || r.live && (len(r.also) == 0 || slices.Contains(p.Also, e.Name)) {
+			due = append(due, n)
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	if trusted, err := r.trusted(ctx); !trusted {
+		return nil, err
+	}
+	return due, nil
+}
+
+// lacksLive reports whether a comment that is true should get its live plans now.
+func (r *review) lacksLive(p *planning.Proposal, due []int, old *gate.Receipt) bool {
+	return !r.unasked && slices.ContainsFunc(due, func(n int) bool { return r.replanned || old == nil || !old.Ensembles[p.Shown[n].Path].Live })
+}
+
+// planLive puts an ensemble's dry runs in the report, and in the receipt what they
+// would destroy, which so counts as seen.
+func (r *review) planLive(ctx context.Context, p *planning.Proposal, n int) {
+	e, shown := p.Shown[n], &p.Report.Ensembles[n]
+	tasks, err := r.dryRun(ctx, p, e, shown.Plan)
+	shown.DryRun = &report.DryRun{Name: e.Name, Tasks: taskReports(tasks, true), Diagnostics: r.diagnose(err)}
+	planned, hasPlan := p.Receipt.Ensembles[e.Path]
+	if !hasPlan {
+		return
+	}
+	planned.Live = !shown.DryRun.Failed()
+	for _, t := range tasks {
+		doomed := slices.DeleteFunc(slices.Clone(t.Resources), func(r configurator.Resource) bool { return !r.Destroys() })
+		if why := gate.ForbidsDestruction(p.Of(e.Ensemble).Limits, t.Protected); why != "" && len(doomed) > 0 {
+			shown.Diagnostics.Add(diag.Errorf(diag.Pos{File: e.Path}, "%s would %s, but %s", t.TaskID, doomed[0], why))
+			continue
+		}
+		for _, resource := range doomed[:min(len(doomed), maxSeen-len(planned.Destroys))] {
+			planned.Destroys = append(planned.Destroys, gate.DestructionKey(fingerprintOf(shown.Plan, t.TaskID), resource))
+		}
+	}
+	p.Receipt.Ensembles[e.Path] = planned
+}
+
+// maxSeen is how many destructions of one ensemble a comment is sure to have room
+// for. Any more are held at the deploy.
+const maxSeen = 200
+
+func (r *review) dryRun(ctx context.Context, p *planning.Proposal, e sealed.Entry, sealed *plan.Plan) ([]job.TaskResult, error) {
+	// The environment, and so the credentials, are the base's choice.
+	settings := p.Of(e.Ensemble)
+	if was, existed := p.Before.Find(e.Path); !existed || was != e || settings.LivePlans == config.LiveNever {
+		return nil, errors.New("live plans are off: they need live_plans: true in the default branch's .tutti.yaml, and an ensemble that the base has in the same environment")
+	}
+	if sealed == nil || len(sealed.Python) > 0 || len(gate.Forbidden(planning.GateTasks(sealed), settings.Limits)) > 0 {
+		return nil, errors.New("a live plan needs a sealed plan without errors, and an ensemble without Python")
+	}
+	co, err := r.checkOutProposal(ctx, p, checkoutSpec{Entry: e, runtime: r.cfg.Runtime, local: true})
+	defer r.remove(co)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, settings.Timeout)
+		defer cancel()
+	}
+	options := planning.Options(settings)
+	options.DryRun = true
+	result, err := co.ensemble.Run(co.confine(ctx), engine.RunConfig{
+		Options: options, Parallel: settings.Parallel, TaskTimeout: settings.TaskTimeout, Masker: r.secrets, Disposable: true,
+	})
+	if result == nil {
+		return nil, err
+	}
+	return result.Tasks, err
+}
+
+// answerLive answers `tutti plan --live` with all that the dry runs have printed.
+func (r *review) answerLive(ctx context.Context, command Command) (Result, error) {
+	if trusted, err := r.trusted(ctx); err != nil {
+		return Result{}, err
+	} else if !trusted {
+		return r.refuse(ctx, command, "A live plan runs code with credentials, so there is none for a fork, or for an author without write access.")
+	}
+	live, failed := report.Live{Head: r.latest.Head}, false
+	for _, e := range r.latest.Report.Ensembles {
+		if e.DryRun != nil {
+			live.DryRuns, failed = append(live.DryRuns, *e.DryRun), failed || e.DryRun.Failed()
+		}
+	}
+	if len(live.DryRuns) == 0 {
+		return r.reply(ctx, command, answer("No ensemble is affected, so there is nothing to run."))
+	}
+	return Result{Failed: failed}, r.postOnce(ctx, command, live, r.publish(ctx, r.pr.Number, live))
+}

@@ -1,0 +1,230 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// This file shows the plans of tools such as Terraform, and says where they are unknown.
+
+// Hold is a task that did not run, with the resources that it would destroy.
+type Hold struct {
+	Task      string                  `json:"task"`
+	Resources []configurator.Resource `json:"resources"`
+	// Forbidden says why it cannot be released, if it cannot.
+	Forbidden string `json:"forbidden,omitempty"`
+}
+
+var resourceSigns = map[configurator.Action]string{
+	configurator.Create: "+", configurator.Update: "!", configurator.Replace: "-", configurator.Destroy: "-",
+}
+
+var pastTense = map[configurator.Action]string{
+	configurator.Create: "created", configurator.Update: "updated", configurator.Replace: "replaced", configurator.Destroy: "destroyed",
+	configurator.Import: "imported", configurator.Move: "moved", configurator.Forget: "forgot",
+}
+
+func (b *block) resource(r configurator.Resource, text string) {
+	rank := rankChange
+	if r.Destroys() {
+		rank = rankVital
+	}
+	b.add(rank, cmp.Or(resourceSigns[r.Action], " ")+" "+text)
+}
+
+func (d *document) plannedResources(head string, resources []configurator.Resource) {
+	b := d.block(block{head: head, language: "diff"})
+	for _, r := range resources {
+		b.resource(r, r.String())
+		for _, v := range r.Values {
+			b.diff(rankValue, "     ", plan.Diff(v))
+		}
+	}
+}
+
+func (d *document) changedResources(tasks []Task) {
+	for _, t := range tasks {
+		b := d.block(block{head: "What " + code(t.Name) + " did:", language: "diff"})
+		for _, r := range t.Resources {
+			b.resource(r, pastTense[r.Action]+" "+r.Address)
+		}
+	}
+}
+
+func (d *document) holds(holds []Hold) {
+	for _, h := range holds {
+		why := "**" + code(h.Task) + " is held,** since nobody has agreed to this:"
+		if h.Forbidden != "" {
+			why = "**" + code(h.Task) + " is refused,** since " + prose(h.Forbidden) + ". No command overrides that. It would:"
+		}
+		d.plannedResources(why, h.Resources)
+	}
+}
+
+// routine adds the setting that would spare the holds.
+func (d *document) routine(holds []Hold) {
+	var addresses []string
+	for _, h := range holds {
+		for _, r := range h.Resources {
+			if address := strconv.Quote(r.Address); h.Forbidden == "" && !slices.Contains(addresses, address) {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	if len(addresses) > 0 {
+		b := d.block(block{head: "If this is routine, add this line to `.tutti.yaml`, and later jobs will not ask:", language: "yaml"})
+		b.add(rankValue, "allow_destroy: ["+strings.Join(addresses, ", ")+"]")
+	}
+}
+
+// toolPlans adds, for each task with a tool, what git tells of it and then what
+// the tool does, if a dry run has asked it.
+func (d *document) toolPlans(p *plan.Plan, live *DryRun) {
+	shown := map[string]bool{}
+	for _, t := range p.Tasks {
+		if t.Tool == "" || t.OnUnknown {
+			continue
+		}
+		ran, known := live.task(t.TaskID)
+		if !known {
+			d.declared(t)
+		}
+		d.files(t.Files, shown)
+		head := prose(t.Tool) + "'s own plan for " + code(t.String())
+		if len(t.After) > 0 {
+			head += ", made before the tasks that it waits for have run"
+		}
+		switch {
+		case ran.Failed:
+			d.block(block{head: "**" + head + " failed:**", language: "text"}).addText(rankSummary, "", ran.Output)
+		case known && len(ran.Resources) == 0:
+			d.paragraph(rankChange, head+": no resource changes.")
+		case known:
+			d.plannedResources(head+":", ran.Resources)
+		}
+	}
+	if live == nil {
+		return
+	}
+	for _, problem := range live.Diagnostics {
+		d.paragraph(rankSummary, "**There is no live plan:** "+prose(problem.Error()))
+	}
+}
+
+func (d *document) declared(t plan.Task) {
+	b := d.block(block{head: "Resources that the source of " + code(t.String()) + " gains and loses:", language: "diff"})
+	for _, address := range t.Removes {
+		b.add(rankVital, "- "+address)
+	}
+	for _, address := range t.Adds {
+		b.add(rankChange, "+ "+address)
+	}
+}
+
+// files adds the diffs of those files that are not shown yet.
+func (d *document) files(files []plan.Diff, shown map[string]bool) {
+	b := d.block(block{language: "diff"})
+	for _, file := range files {
+		if shown[file.Name] {
+			continue
+		}
+		shown[file.Name] = true
+		b.add(rankChange, "@@ "+file.Name+" @@")
+		switch {
+		case file.Old == nil:
+			b.addText(rankValue, "+ ", *file.New)
+		case file.New == nil:
+			b.addText(rankValue, "- ", *file.Old)
+		default:
+			b.lineDiff(rankValue, " ", *file.Old, *file.New)
+		}
+	}
+}
+
+// toolTally is what is known of the resources in one or more ensembles.
+type toolTally struct {
+	// unknown are the tools that have not been asked about some task.
+	unknown []string
+	asked   bool
+	counts  map[configurator.Action]int
+}
+
+func tallyTools(ensembles ...Ensemble) toolTally {
+	tally := toolTally{counts: map[configurator.Action]int{}}
+	for _, e := range ensembles {
+		if e.Plan == nil {
+			continue
+		}
+		counted := map[string]bool{} // two operations of a node may apply one module
+		for _, t := range e.Plan.Tasks {
+			ran, known := e.DryRun.task(t.TaskID)
+			if t.Tool != "" && !t.OnUnknown && !known && !slices.Contains(tally.unknown, t.Tool) {
+				tally.unknown = append(tally.unknown, t.Tool)
+			}
+			tally.asked = tally.asked || known && t.Tool != "" && !t.OnUnknown
+			for _, r := range ran.Resources {
+				if key := t.Instance + " " + r.String(); !counted[key] {
+					counted[key] = true
+					tally.counts[r.Action]++
+				}
+			}
+		}
+	}
+	return tally
+}
+
+func (t toolTally) destroyed() int {
+	return t.counts[configurator.Replace] + t.counts[configurator.Destroy]
+}
+
+func (t toolTally) applies() bool { return t.asked || len(t.unknown) > 0 }
+
+// summary follows the counts of instances in a verdict.
+func (t toolTally) summary() string {
+	switch tools := strings.Join(t.unknown, " and "); {
+	case len(t.unknown) > 0 && t.destroyed() > 0:
+		return fmt.Sprintf("; at least %s destroyed, and %s will decide the rest", count(t.destroyed(), "resource"), tools)
+	case len(t.unknown) > 0:
+		return "; " + tools + " will decide what is destroyed"
+	case t.asked:
+		return fmt.Sprintf("; resources: %d to create, %d to update, %d to replace, %d to destroy",
+			t.counts[configurator.Create], t.counts[configurator.Update], t.counts[configurator.Replace], t.counts[configurator.Destroy])
+	}
+	return ""
+}
+
+// deletions is the table's cell, given how many instances are deleted.
+func (t toolTally) deletions(instances int) string {
+	var parts []string
+	if instances > 0 || len(t.unknown)+t.destroyed() == 0 {
+		parts = append(parts, strconv.Itoa(instances))
+	}
+	if t.destroyed() > 0 {
+		parts = append(parts, "**"+count(t.destroyed(), "resource")+"**")
+	}
+	if len(t.unknown) > 0 {
+		parts = append(parts, "unknown")
+	}
+	return strings.Join(parts, " + ")
+}
+
+// terms says what becomes of a destruction at the merge.
+func (t toolTally) terms() string {
+	var sentences []string
+	if t.destroyed() > 0 {
+		sentences = append(sentences, "Merging agrees to what is replaced and destroyed above.")
+	}
+	if len(t.unknown) > 0 {
+		sentences = append(sentences, prose(strings.Join(t.unknown, " and "))+" decides the rest, which a plan without credentials cannot know.")
+	}
+	if t.applies() {
+		sentences = append(sentences, "A task that would delete or replace a resource which nobody has seen is held until someone releases it.")
+	}
+	return strings.Join(sentences, " ")
+}

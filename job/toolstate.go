@@ -1,0 +1,40 @@
+package job
+
+import (
+	"fmt"
+
+	"github.com/tutti-ops/tutti/state"
+)
+
+// This file is what a job does for a tool that keeps a state of its own.
+
+// Checkpoint implements [configurator.Job].
+func (r *run) Checkpoint(files []state.File) error {
+	if r.Journal == nil {
+		return nil
+	}
+	r.Lock()
+	defer r.Unlock()
+	return r.Journal.Keep(files)
+}
+
+// LastRun implements [configurator.Job].
+func (r *run) LastRun(operation string) *state.Task {
+	return r.History.Last(r.step.Target.Within(), r.step.Target.Key(), operation)
+}
+
+// ClaimState implements [configurator.Job].
+func (r *run) ClaimState(lineage string) error {
+	r.Lock()
+	defer r.Unlock()
+	target := r.step.Target
+	owner := r.StateOwner(lineage, target.Within(), target.Key())
+	if other := r.claims[lineage]; other != nil && other != target {
+		owner = fmt.Sprintf("%q", other.NestedName())
+	}
+	if owner != "" {
+		return fmt.Errorf("it is also the state of %s, and each would destroy what the other has made", owner)
+	}
+	r.claims[lineage] = target
+	return nil
+}

@@ -1,0 +1,6 @@
+package topology
+
+// IsProtected reports whether the spec or the status forbids deleting a node.
+func (i *Instance) IsProtected() bool {
+	return i.Kind == Node && (i.Has("protected") || i.Protected.Truthy())
+}

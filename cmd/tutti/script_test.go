@@ -25,6 +25,8 @@ func TestScripts(t *testing.T) {
 		Dir: filepath.Join("testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			home := t.TempDir()
+			env.Values[testKey{}] = env.T()
+			env.Setenv("CHECKPOINT_DISABLE", "1")
 			env.Setenv("HOME", home)
 			env.Setenv("TRACE", filepath.Join(home, "trace"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -34,9 +36,16 @@ func TestScripts(t *testing.T) {
 			}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"ran": ran, "edit": edit, "commit": commit},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"ran": ran, "edit": edit, "commit": commit,
+			"needs": func(ts *testscript.TestScript, _ bool, programs []string) {
+				testenv.Program(ts.Value(testKey{}).(testing.TB), programs...)
+			},
+		},
 	})
 }
+
+type testKey struct{}
 
 func ran(ts *testscript.TestScript, _ bool, want []string) {
 	data, _ := os.ReadFile(ts.Getenv("TRACE"))

@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/internal/fence"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/vault"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -89,9 +89,12 @@ func (s *store) restore() (newest value.Value, err error) {
 		if file == filepath.Join(s.work, stateFile) {
 			left = s.unnest(left)
 		}
-		if isState(left) && supersedes(left, newest) {
+		switch {
+		case isState(left) && supersedes(left, newest):
 			s.task.Logf("taking up the state in %s", file)
 			newest, unsaved = left, true
+		case hasResources(left) && versionOf(left).Lineage != versionOf(newest).Lineage && fence.Within(file, s.work):
+			return value.Null, fmt.Errorf("%s is left from a job that died, and is no version of the state that is kept; see to its resources, and then remove it", file)
 		}
 	}
 	if newest.IsNull() {
@@ -100,7 +103,9 @@ func (s *store) restore() (newest value.Value, err error) {
 		newest = withoutRedactedOutputs(newest)
 		err = s.task.Fence().WriteFile(s.file, leaf.Replace(newest, exactNumber).JSON())
 	}
-	s.unsaved = unsaved || err != nil
+	if s.unsaved = unsaved || err != nil; err == nil {
+		s.removeLeft(s.leftFiles()[1:])
+	}
 	return newest, err
 }
 
@@ -242,11 +247,14 @@ func (s *store) discard(except ...configurator.Folder) (err error) {
 
 // release removes the work folder's copies of a state that is kept.
 func (s *store) release() {
-	if s.unsaved {
-		return
+	if !s.unsaved {
+		s.removeLeft(s.leftFiles())
 	}
-	for _, file := range s.leftFiles() {
-		if strings.HasPrefix(file, s.work+"/") {
+}
+
+func (s *store) removeLeft(files []string) {
+	for _, file := range files {
+		if fence.Within(file, s.work) {
 			_ = os.Remove(file)
 			_ = os.Remove(file + ".backup")
 		}

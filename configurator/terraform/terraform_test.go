@@ -1,12 +1,10 @@
 package terraform_test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/tutti-ops/tutti/configurator/internal/trial"
@@ -177,19 +175,13 @@ func TestMovedStateIsFollowed(t *testing.T) {
 }
 
 func TestInterruptedApplyKeepsItsState(t *testing.T) {
-	pipe := filepath.Join(t.TempDir(), "started")
+	ctx, pipe := untilWritten(t)
 	p := newProject(t, traced+`
 resource "terraform_data" "slow" {
   depends_on = [terraform_data.it]
   provisioner "local-exec" { command = "echo > `+pipe+`; exec sleep 600" }
 }
 `, "stateLocation: artifacts")
-	p.Must(syscall.Mkfifo(pipe, 0o600))
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		defer cancel()
-		_, _ = os.ReadFile(pipe)
-	}()
 	if got := p.Try(ctx, plan.Options{}).Tasks[0].Outcome; got != job.Interrupted {
 		t.Fatalf("the task is %s\n%s", got, &p.Log)
 	}
@@ -286,19 +278,13 @@ func TestPruneDestroysThroughADelegate(t *testing.T) {
 // this sees only that they are asked.
 func TestProvidersNameTheSecretsOfAnInterruptedApply(t *testing.T) {
 	program := testenv.Program(t, "terraform", "tofu")
-	pipe := filepath.Join(t.TempDir(), "started")
+	ctx, pipe := untilWritten(t)
 	p := newProject(t, `
 resource "terraform_data" "slow" {
   provisioner "local-exec" { command = "echo > `+pipe+`; exec sleep 600" }
 }
 `, `stateLocation: artifacts
 command: [sh, -c, 'echo "$*" >> $TRACE; exec `+program+` "$@"', sh]`)
-	p.Must(syscall.Mkfifo(pipe, 0o600))
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		defer cancel()
-		_, _ = os.ReadFile(pipe)
-	}()
 	p.Try(ctx, plan.Options{})
 	if ran, _ := os.ReadFile(p.TraceFile()); !regexp.MustCompile(`\napply .*\n(.*\n)*show -json .*/terraform.tfstate\n$`).Match(ran) {
 		t.Errorf("the program ran as:\n%s", ran)

@@ -77,6 +77,20 @@ func publicTexts(v value.Value) (texts []string) {
 	return texts
 }
 
+// declaredValues returns what is given, less what an inline module has declined.
+func (m *module) declaredValues() value.Value {
+	if m.given.Kind() != value.KindMap {
+		return m.given
+	}
+	declared := value.NewMap(m.given.Map().Len())
+	for name, v := range m.given.Map().All() {
+		if m.tree.Declares(name) {
+			declared.Set(name, v)
+		}
+	}
+	return declared.Value()
+}
+
 // commandLineOptions returns the options that the repository gives the program
 // through its variables TF_CLI_ARGS.
 func commandLineOptions(t *configurator.Task) (options []string) {

@@ -18,11 +18,13 @@ import (
 
 // What is generated in the work folder.
 const (
-	mainFile      = "main.tmp.tf"
-	variablesFile = "task.tfvars"
-	planFile      = "task.tfplan"
-	backendFile   = "tutti_override.tf"
-	dataFolder    = ".terraform"
+	mainFile    = "main.tmp.tf"
+	planFile    = "task.tfplan"
+	backendFile = "tutti_override.tf"
+	dataFolder  = ".terraform"
+	// variablesFile is read last of its kind, and so wins. A file given by -var-file
+	// would be overruled again when OpenTofu applies the plan.
+	variablesFile = "~tutti.auto.tfvars"
 )
 
 // maxJSON bounds a plan or a state that the program prints.
@@ -106,6 +108,9 @@ func (w *workspace) prepare(ctx context.Context) (err error) {
 	} else if w.stage, err = newStage(ctx, w.task, w.module, w.work); err == nil {
 		w.dir = w.stage.dir
 	}
+	if given := w.module.declaredValues(); err == nil && given.Truthy() {
+		err = w.write(fileOf(variablesFile, given)) // where, unlike in a module, no text is a template
+	}
 	if err != nil {
 		return err
 	}
@@ -155,14 +160,6 @@ func (w *workspace) query(ctx context.Context, args ...string) (value.Value, err
 func (w *workspace) plan(ctx context.Context) (plan, error) {
 	saved := filepath.Join(w.work, planFile)
 	args := []string{"plan", "-no-color", "-out=" + saved}
-	if w.module.given.Truthy() {
-		// In a file of values, unlike in a module, no text is a template.
-		file, data := fileOf(filepath.Join(w.work, variablesFile), w.module.given)
-		if err := w.task.Fence().WriteFile(file, data); err != nil {
-			return plan{}, err
-		}
-		args = append(args, "-var-file="+file)
-	}
 	if w.action == destroy {
 		args = append(args, "-destroy")
 	}

@@ -44,7 +44,7 @@ func TestGiteaWorkflows(t *testing.T) {
 	testenv.Program(t, "act")
 	testenv.Program(t, "gitea")
 	testenv.Program(t, "curl")
-	if !inPrivateNetwork(t, "-from-source="+strconv.FormatBool(*fromSource)) {
+	if !testenv.InPrivateNetwork(t, "-from-source="+strconv.FormatBool(*fromSource)) {
 		return
 	}
 	f := forgetest.New(t, forgetest.Options{Kind: forge.Gitea})

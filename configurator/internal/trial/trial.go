@@ -43,6 +43,8 @@ type Project struct {
 
 	// Env is added to its jobs' environment.
 	Env []string
+	// Parallel is how many of their tasks run at once.
+	Parallel int
 	// Refuses is set if nobody agrees to what its jobs would destroy, and Disposable
 	// if its checkout is taken to be thrown away.
 	Refuses, Disposable bool
@@ -160,7 +162,7 @@ func (p *Project) Try(ctx context.Context, o plan.Options) *job.Result {
 	e, err := p.Load(false)
 	p.Must(err)
 	result, err := e.Run(ctx, engine.RunConfig{
-		Options: o, Log: &p.Log, Disposable: p.Disposable,
+		Options: o, Log: &p.Log, Parallel: p.Parallel, Disposable: p.Disposable,
 		Consent: func(context.Context, plan.TaskID, []configurator.Resource) bool { return !p.Refuses },
 	})
 	p.Must(err)

@@ -225,12 +225,16 @@ func native(expr hcl.Expression) hclsyntax.Expression {
 		return object
 	}
 	scalar, _ := expr.Value(nil) // without a context, a string is taken as it is
-	if scalar.Type() == cty.String && strings.Contains(scalar.AsString(), "{") {
+	literal := &hclsyntax.LiteralValueExpr{Val: scalar, SrcRange: expr.Range()}
+	if scalar.Type() != cty.String {
+		return literal
+	}
+	if strings.Contains(scalar.AsString(), "{") {
 		if template := parseTemplate(expr.Range().Filename, []byte(scalar.AsString()), expr.Range().Start); template != nil {
 			return template
 		}
 	}
-	return &hclsyntax.LiteralValueExpr{Val: scalar, SrcRange: expr.Range()}
+	return &hclsyntax.TemplateExpr{Parts: []hclsyntax.Expression{literal}, SrcRange: expr.Range()}
 }
 
 // constant returns the text of an expression that is just that.

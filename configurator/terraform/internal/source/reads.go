@@ -58,8 +58,6 @@ func (r *readFinder) search(expr hclsyntax.Expression, at place) {
 			r.addWords(r.texts(e, at))
 		case *hclsyntax.TemplateExpr:
 			r.addWords(r.texts(e, at))
-		case *hclsyntax.LiteralValueExpr:
-			r.addWords(r.texts(e, at))
 		}
 		return nil
 	})

@@ -74,12 +74,15 @@ func ParseValues(name string, text []byte) (map[string]Value, error) {
 	return values, mistakes.Err()
 }
 
+// Declares reports whether the root module has a variable.
+func (t *Tree) Declares(name string) bool { return t.root.variables[name] != nil }
+
 // CheckDeclared reports the values for which the root module has no variable,
 // less those that are only offered if it may decline them.
 func (t *Tree) CheckDeclared(values map[string]Value, mayDecline bool) error {
 	var mistakes diag.List
 	for name, v := range values {
-		if t.root.variables[name] == nil && (!v.Offered || !mayDecline) {
+		if !t.Declares(name) && (!v.Offered || !mayDecline) {
 			mistakes.Add(undeclared(v.Pos, name, t.root))
 		}
 	}

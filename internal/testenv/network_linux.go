@@ -1,4 +1,4 @@
-package packaging
+package testenv
 
 import (
 	"bytes"
@@ -8,23 +8,25 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/tutti-ops/tutti/internal/testenv"
 )
 
 const insideVariable = "TUTTI_TEST_PRIVATE_NETWORK"
 
-// inPrivateNetwork reports whether the test has a network namespace with only
+// InPrivateNetwork reports whether the test has a network namespace with only
 // loopback. If not, it has run the test again in one, with the flags, and the
 // caller returns.
-func inPrivateNetwork(t *testing.T, flags ...string) bool {
+func InPrivateNetwork(t *testing.T, flags ...string) bool {
 	t.Helper()
 	if os.Getenv(insideVariable) != "" {
 		raiseLoopback(t)
 		return true
 	}
 	// No module can be downloaded from inside.
-	run(t, testenv.Root(t), "go", "list", "-deps", "./cmd/action", "./cmd/tutti")
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "./cmd/...")
+	list.Dir = Root(t)
+	if out, err := list.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 
 	var out bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), os.Args[0], append(flags, "-test.v", "-test.timeout=10m", "-test.run=^"+t.Name()+"$")...)
@@ -52,7 +54,7 @@ func inPrivateNetwork(t *testing.T, flags ...string) bool {
 
 func noPrivateNetwork(t *testing.T, err error) {
 	t.Helper()
-	const reason = "this test needs a private network namespace, since act may call out: %v"
+	const reason = "this test needs a private network namespace, since its programs may call out: %v"
 	if os.Getuid() == 0 && os.Getenv("CI") == "true" {
 		t.Fatalf(reason, err)
 	}
@@ -62,10 +64,14 @@ func noPrivateNetwork(t *testing.T, err error) {
 func raiseLoopback(t *testing.T) {
 	t.Helper()
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer unix.Close(socket)
 	request, err := unix.NewIfreq("lo")
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request); err != nil {
 		noPrivateNetwork(t, err)

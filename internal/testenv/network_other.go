@@ -1,10 +1,10 @@
 //go:build !linux
 
-package packaging
+package testenv
 
 import "testing"
 
-func inPrivateNetwork(t *testing.T, _ ...string) bool {
+func InPrivateNetwork(t *testing.T, _ ...string) bool {
 	t.Skip("this test needs a private network namespace, which only Linux has")
 	return false
 }

@@ -31,7 +31,7 @@ const (
 // queueExample is examples/terraform on a forge, with one of the front ends.
 type queueExample struct {
 	*harness.Scene
-	harness.Frontend
+	front harness.Frontend
 	// startDeploy returns once a deploy of main has begun; kill ends its runner for good.
 	startDeploy func() (kill func())
 }
@@ -107,7 +107,7 @@ func (x queueExample) run(t *testing.T) {
 	x.ExpectComments(number, report.KindDeploy, 3, "- replaced random_pet.queue", x.recorded("queue", "id")+".south")
 	x.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 
-	x.Scene.Push("main", forgetest.Files{".tutti.yaml": "live_plans: always\n"})
+	x.Push("main", forgetest.Files{".tutti.yaml": "live_plans: always\n"})
 	number = x.review("seen", x.edit("zone: south", "zone: west"), "1 to replace", "- replace random_pet.queue (forced by keepers)\n-     keepers.zone: south\n+     keepers.zone: west")
 	x.merge(number, forge.Success, "- replaced random_pet.queue")
 
@@ -162,7 +162,7 @@ func (x queueExample) edit(old, replacement string) forgetest.Files {
 func (x queueExample) review(branch string, files forgetest.Files, texts ...string) int {
 	x.T.Helper()
 	number := x.Propose(branch, files)
-	x.Frontend.PullRequest(number)
+	x.front.PullRequest(number)
 	if comment := x.ExpectComments(number, report.KindPlan, 1, texts...); strings.Contains(comment, "0 to delete") {
 		x.T.Errorf("the comment claims what it cannot know:\n%s", comment)
 	}
@@ -172,14 +172,14 @@ func (x queueExample) review(branch string, files forgetest.Files, texts ...stri
 func (x queueExample) merge(number int, want forge.State, texts ...string) (commit, comment string) {
 	x.T.Helper()
 	commit = x.Merge(number, forge.MergeCommit)
-	x.Frontend.Push("main")
+	x.front.Push("main")
 	comment = x.ExpectComments(number, report.KindDeploy, 1, texts...)
 	x.ExpectStatus(commit, gitops.StatusDeploy, want)
 	return commit, comment
 }
 
 func (x queueExample) say(number int, text string) {
-	x.Frontend.Comment(number, x.Scene.Comment(number, text))
+	x.front.Comment(number, x.Comment(number, text))
 }
 
 // recorded returns an attribute of a resource in the committed state.

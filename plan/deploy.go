@@ -200,7 +200,7 @@ func (s *Schedule) lifecycle(c *chain, g *Group, reason string, checked bool) {
 	// A create that converges may have failed as it was run again, in any state.
 	converges := s.in.Registry.Converging(n, "create") != nil
 	var create *Step
-	if missing || force || n.Local == state.Error && fromScratch || converges {
+	if missing || force || n.Local == state.Error && (fromScratch || converges) {
 		if create = s.add(c, g, n, "Standard.create", reason, state.Creating); create != nil {
 			create.again = converges
 		}

@@ -24,8 +24,6 @@ func (s *settings) locateState(t *configurator.Task) (err error) {
 		err = diag.Errorf(at, "stateLocation is %q, but the module has no backend, so its state would be lost", remote).
 			WithHint("add a backend or a cloud block to the module, or remove stateLocation")
 		s.location = ""
-	case !known && s.location == "":
-		return nil // the job can tell
 	}
 	s.location = cmp.Or(s.location, string(configurator.Secrets))
 	if err == nil && s.action == apply && s.location != remote {

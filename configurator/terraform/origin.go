@@ -107,7 +107,7 @@ func (w *workspace) checkState(state value.Value) error {
 		return fmt.Errorf("%s, so its resources would be made again; restore the state, or remove %q from the status to go on with the state as it is",
 			problem, w.task.Target.Owner().Name)
 	}
-	if isOwn := slices.Contains(slices.Collect(maps.Values(recorded)), found); isOwn || !hasResources(state) {
+	if isOwn := slices.Contains(slices.Collect(maps.Values(recorded)), found); isOwn || !hasResources(state) || w.action == check {
 		return nil
 	}
 	if err := w.task.ClaimState(found.Lineage); err != nil {

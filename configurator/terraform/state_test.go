@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tutti-ops/tutti/configurator/internal/trial"
+	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/internal/testenv"
 	"github.com/tutti-ops/tutti/internal/tftest"
 	"github.com/tutti-ops/tutti/plan"
@@ -238,5 +240,14 @@ func TestACheckThatFindsNoDifferenceIsOKAgain(t *testing.T) {
 	p.Edit("service.yaml", `"two"`, `"one"`)
 	if again := status(); drifted != "degraded" || again != "ok" {
 		t.Errorf("the checks found it %s and then %s", drifted, again)
+	}
+}
+
+func TestAModuleWithUnknownPartsStillNeedsAVaultInACheckoutThatIsThrownAway(t *testing.T) {
+	p := trial.New(t, topology+node("app", "configure", `main: 'locals { now = "{{ lookup(''pipe'', ''date'') }}" }'`, ""))
+	e, err := p.Load(false)
+	p.Must(err)
+	if _, err := e.Run(t.Context(), engine.RunConfig{Disposable: true}); err == nil || !strings.Contains(err.Error(), "there is no vault password") {
+		t.Errorf("the error is %v", err)
 	}
 }

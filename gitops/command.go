@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -45,25 +44,25 @@ type Command struct {
 	ID string
 }
 
-// ErrNoCommand is returned for a text that is not addressed to tutti.
-var ErrNoCommand = errors.New(`the text does not start with "tutti "`)
+var verbs = []string{string(VerbPlan), string(VerbApply), string(VerbCancel), string(VerbUnlock), string(VerbHelp)}
 
 var digestWord = regexp.MustCompile(`^(sha256:)?[0-9a-fA-F]{8,64}$`)
 
 // ParseCommand reads the first line of a comment, such as "tutti apply --prune".
-// A name with spaces goes between quotes.
+// It may start with "/" or "@", or be in backticks. A name with spaces goes
+// between quotes.
 func ParseCommand(text string) (Command, error) {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	words := splitWords(line)
-	if len(words) < 2 || !strings.HasPrefix(strings.ToLower(line), "tutti ") {
-		return Command{}, ErrNoCommand
+	words, err := commandIn(text)
+	if err != nil {
+		return Command{}, err
+	} else if len(words) == 0 {
+		return Command{Verb: VerbHelp}, nil
 	}
-	c := Command{Verb: Verb(strings.ToLower(words[1]))}
-	verbs := []string{string(VerbPlan), string(VerbApply), string(VerbCancel), string(VerbUnlock), string(VerbHelp)}
+	c := Command{Verb: Verb(strings.ToLower(words[0]))}
 	if !slices.Contains(verbs, string(c.Verb)) {
-		return Command{}, diag.Errorf(diag.Pos{}, "there is no command %q", words[1]).WithHint(diag.DidYouMean(words[1], verbs))
+		return Command{}, diag.Errorf(diag.Pos{}, "there is no command %q", words[0]).WithHint(diag.DidYouMean(words[0], verbs))
 	}
-	for _, word := range words[2:] {
+	for _, word := range words[1:] {
 		switch {
 		case word == "--prune" && c.Verb == VerbApply:
 			c.Prune = true

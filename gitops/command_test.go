@@ -14,9 +14,18 @@ import (
 
 func TestParseCommand(t *testing.T) {
 	for text, want := range map[string]gitops.Command{
-		"tutti help": {Verb: gitops.VerbHelp},
-		" Tutti plan --live \"my app\"\r\nthanks": {Verb: gitops.VerbPlan, Live: true, Ensembles: []string{"my app"}},
-		"tutti apply `7C1E9A40B2D3` --prune db":   {Verb: gitops.VerbApply, Prune: true, Digests: []string{"7c1e9a40b2d3"}, Ensembles: []string{"db"}},
+		"tutti help":           {Verb: gitops.VerbHelp},
+		"/tutti":               {Verb: gitops.VerbHelp},
+		"/tutti apply":         {Verb: gitops.VerbApply},
+		"@tutti apply --prune": {Verb: gitops.VerbApply, Prune: true},
+		"@Tutti-bot, plan":     {Verb: gitops.VerbPlan},
+		"@tutti[bot] plan":     {Verb: gitops.VerbPlan},
+		"tutti:\u00a0cancel":   {Verb: gitops.VerbCancel},
+		"`tutti apply 7c1e9a40b2d3`\r\n\r\nthanks": {Verb: gitops.VerbApply, Digests: []string{"7c1e9a40b2d3"}},
+		"```tutti unlock```":                       {Verb: gitops.VerbUnlock},
+		"```sh\r\n/tutti plan\r\n```":              {Verb: gitops.VerbPlan},
+		" Tutti plan --live \"my app\"\r\nthanks":  {Verb: gitops.VerbPlan, Live: true, Ensembles: []string{"my app"}},
+		"tutti apply `7C1E9A40B2D3` --prune db":    {Verb: gitops.VerbApply, Prune: true, Digests: []string{"7c1e9a40b2d3"}, Ensembles: []string{"db"}},
 	} {
 		got, err := gitops.ParseCommand(text)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -24,7 +33,11 @@ func TestParseCommand(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"": "does not start", "tutti": "does not start", "tuttifrutti apply": "does not start", "> tutti apply": "does not start", "try\ntutti apply": "does not start",
+		"": "does not start", "tutti": "does not start", "tuttifrutti apply": "does not start", "> tutti apply": "does not start",
+		"`tutti` is good": "does not start", "I ran `tutti plan` here": "does not start", "@tuttifrutti apply": "does not start",
+		"Run\n```\ntutti apply\n```\n<!-- tutti:reply x -->": "does not start",
+		"LGTM\n/tutti apply": "first line", "`tutti apply` failed": "first line", "**tutti apply**": "first line", "`tutti` apply": "first line",
+		"tutti apply a\ntutti apply b": "first line", "```\n$ tutti apply\nerror\n```": "first line", "@tutti thanks": "no command",
 		"tutti aply": `did you mean "apply"`, "tutti plan --prune": `no option "--prune"`,
 	} {
 		if _, err := gitops.ParseCommand(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -41,6 +54,8 @@ func TestCommandsAreAnsweredOnce(t *testing.T) {
 		{forgetest.Author, "tutti destroy", "no command"},
 		{forgetest.Author, "tutti aply", "`\"aply\";` did you mean"},
 		{forgetest.Author, "tutti plan", "Nothing has changed"},
+		{forgetest.Author, "/tutti plan", "Nothing has changed"},
+		{forgetest.Author, "Good.\n`tutti apply`", "first line"},
 		{forgetest.Author, "tutti plan ap", `"app"`},
 		{forgetest.Author, "tutti plan --live", "live plans are off"},
 		{forgetest.Author, "tutti cancel", "nothing to cancel"},
@@ -54,7 +69,7 @@ func TestCommandsAreAnsweredOnce(t *testing.T) {
 		w.handle(forge.Event{Kind: forge.EventComment, Number: number, Actor: w.Forge.Bot, Text: reply})
 	}
 	w.say(forgetest.Reader, number, "tutti apply")
-	w.ExpectComments(number, report.KindReply, 9)
+	w.ExpectComments(number, report.KindReply, 11)
 	w.expectPlan(number, forge.Success)
 	w.Trace.Expect()
 }

@@ -31,7 +31,7 @@ jobs:
     if: >-
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' || github.event_name == 'push' ||
       (github.event_name == 'pull_request_target' && github.event.pull_request.merged) ||
-      (github.event.issue.pull_request && startsWith(github.event.comment.body, 'tutti '))
+      (github.event.issue.pull_request && contains(github.event.comment.body, 'tutti') && !contains(github.event.comment.body, '<!-- tutti:'))
     runs-on: ubuntu-latest
     steps:
       # Install here what your operations run, such as OpenTofu. tutti needs no checkout.

@@ -24,7 +24,7 @@ permissions: {}
 jobs:
   deploy:
     # tutti itself checks that the comment's author has write access.
-    if: github.event_name != 'issue_comment' || (github.event.issue.pull_request && startsWith(github.event.comment.body, 'tutti '))
+    if: github.event_name != 'issue_comment' || (github.event.issue.pull_request && contains(github.event.comment.body, 'tutti') && !contains(github.event.comment.body, '<!-- tutti:'))
     runs-on: ubuntu-latest
     permissions:
       contents: write # leases and state

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,7 +151,7 @@ func (p *pass) steps(ctx context.Context) ([]rules.Step, error) {
 		return nil, err
 	}
 	entries, err := p.view.Tree.Entries(ctx)
-	if err != nil {
+	if err = cmp.Or(err, p.view.Tree.MisplacedSettings(entries).Err()); err != nil {
 		return nil, err
 	}
 	return p.view.InOrder(ctx, p.view.Tree, entries), nil

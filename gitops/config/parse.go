@@ -19,6 +19,9 @@ const maxFileSize = 1 << 20
 
 // Load reads the settings at the root of a repository, which need not have any.
 func Load(fsys fs.FS) (*File, error) {
+	if err := Misplaced(fsys).Err(); err != nil {
+		return nil, err
+	}
 	data, err := fs.ReadFile(fsys, FileName)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &File{}, nil

@@ -109,7 +109,9 @@ func (p *Proposal) touchesRecord(e sealed.Entry) bool {
 func (p *Proposal) checkSettings() {
 	file, mistakes := p.File, p.Mistakes
 	changed := sealed.ObjectID(p.Base.Files, config.FileName) != sealed.ObjectID(p.Merged.Files, config.FileName)
-	if changed {
+	if misplaced := p.Merged.MisplacedSettings(p.After.Entries); len(misplaced) > 0 {
+		mistakes = misplaced
+	} else if changed || len(config.Misplaced(p.Base.Files)) > 0 {
 		var err error
 		file, err = config.Load(p.Merged.Files)
 		mistakes = diag.From(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 
+	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -67,6 +68,15 @@ func (t *Tree) Entries(ctx context.Context) ([]Entry, error) {
 	}
 	t.Source.Mirror.entries.put(t.Files.ID(), entries)
 	return entries, nil
+}
+
+// MisplacedSettings returns an error for each file of settings that would not be read.
+func (t *Tree) MisplacedSettings(entries []Entry) diag.List {
+	files := make([]string, len(entries))
+	for i, e := range entries {
+		files[i] = e.Path
+	}
+	return config.Misplaced(t.Files, files...)
 }
 
 // Load returns an ensemble, and keeps it for the next caller.

@@ -19,37 +19,54 @@ const shortestSecret = 3
 // Masker hides secrets in text. The zero value is ready, a nil Masker hides
 // nothing, and all methods are safe for concurrent use.
 type Masker struct {
-	mu      sync.RWMutex
-	known   map[string]bool
-	secrets [][]byte // only ever appended to
+	mu sync.RWMutex
+	// known tells a secret, which is true, from a text that is only hidden.
+	known map[string]bool
+	// secrets has all of them, and marking the secrets alone. Both are only appended to.
+	secrets, marking [][]byte
 }
 
-// Add makes m hide each secret from now on, whole and line by line. Those under
+// Add makes m hide each secret from now on, in all its [Spellings]. Those under
 // three bytes long are not hidden.
 func (m *Masker) Add(secrets ...string) {
+	for _, secret := range secrets {
+		m.add(Spellings(secret), true)
+	}
+}
+
+// Hide makes m hide these very texts, which [Masker.HoldsSecret] does not count.
+func (m *Masker) Hide(texts ...string) { m.add(texts, false) }
+
+func (m *Masker) add(texts []string, secret bool) {
 	if m == nil {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, secret := range secrets {
-		m.add(secret)
-		for line := range strings.Lines(secret) {
-			m.add(line)
-		}
-	}
-}
-
-func (m *Masker) add(secret string) {
-	secret = strings.TrimSpace(secret)
-	if len(secret) < shortestSecret || m.known[secret] {
-		return
-	}
 	if m.known == nil {
 		m.known = map[string]bool{}
 	}
-	m.known[secret] = true
-	m.secrets = append(m.secrets, []byte(secret))
+	for _, text := range texts {
+		wasSecret, known := m.known[text]
+		if !known {
+			m.secrets = append(m.secrets, []byte(text))
+		}
+		if secret && !wasSecret {
+			m.marking = append(m.marking, []byte(text))
+		}
+		m.known[text] = secret || wasSecret
+	}
+}
+
+// HoldsSecret reports whether text has in it a secret that was given to [Masker.Add].
+func (m *Masker) HoldsSecret(text string) bool {
+	if m == nil {
+		return false
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	data := []byte(text)
+	return slices.ContainsFunc(m.marking, func(secret []byte) bool { return bytes.Contains(data, secret) })
 }
 
 func (m *Masker) snapshot() [][]byte {

@@ -55,7 +55,7 @@ type Output struct {
 func (o Output) Err() error {
 	switch {
 	case o.ExitCode > 0:
-		return fmt.Errorf("exit status %d", o.ExitCode)
+		return exitStatus(o.ExitCode)
 	case o.ExitCode < 0:
 		return fmt.Errorf("ended by signal %d", -o.ExitCode)
 	}

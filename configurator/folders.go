@@ -47,7 +47,7 @@ type Folder string
 
 // The folders.
 const (
-	Artifacts Folder = "artifacts" // committed as they are
+	Artifacts Folder = "artifacts" // committed, with private variables concealed
 	Secrets   Folder = "secrets"   // committed encrypted, if there is a vault password
 	Local     Folder = "local"     // never committed
 )
@@ -70,8 +70,10 @@ func (t *Task) Kept(folder Folder, file string) ([]byte, error) {
 	data, err := root.ReadFile(t.keptName(folder, file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return data, err
+	return t.Target.Topology().RestoreFile(t.keptName(folder, file), data)
 }
 
 // Keep stores a file with the target's state, or for nil data removes it. It is
@@ -83,6 +85,12 @@ func (t *Task) Keep(folder Folder, file string, data []byte) error {
 	}
 	if t.setting.DryRun {
 		return nil
+	}
+	if ensemble := t.Target.Topology(); folder == Artifacts {
+		var err error
+		if data, err = ensemble.Private.File(data, ensemble.Manifest.Keyring); err != nil {
+			return err
+		}
 	}
 	kept := state.File{Path: t.keptName(folder, file), Data: data, Remove: data == nil}
 	files := []state.File{kept}

@@ -101,7 +101,7 @@ func (t *Task) input(name string) (value.Value, bool, error) {
 	in := &input{name: name, raw: t.rawInput(name), evaluating: true}
 	t.evaluated[name] = in
 	t.read = append(t.read, in)
-	in.value, in.err = t.evaluateInput(in)
+	in.value, in.err = t.receive(t.evaluateInput(in))
 	in.evaluating = false
 	return in.value, true, in.err
 }

@@ -52,6 +52,7 @@ func (t *Task) Record() (*state.Task, []state.File) {
 	if mac := t.secretsDigest(summary); mac != "" {
 		record.Digests[secretsDigestKey] = mac
 	}
+	t.labelPrivate(record)
 	return record, t.kept
 }
 

@@ -43,6 +43,8 @@ type Operation struct {
 	Host string
 	// Timeout, if not zero, replaces the operation's own.
 	Timeout time.Duration
+	// Checks says that it finds out whether the instance exists.
+	Checks bool
 
 	configurator Configurator
 	traits       Traits
@@ -60,6 +62,8 @@ type Call struct {
 	Inputs, Given *value.Map
 	// Host replaces an operation_host that the operation leaves out.
 	Host string
+	// Checks says that it serves as a check, whatever its name.
+	Checks bool
 }
 
 // Find returns an operation of target, or nil if it has no such operation.
@@ -85,6 +89,11 @@ func (r Registry) Bind(target *topology.Instance, def *tosca.Operation, c Call) 
 	o := &Operation{
 		Target: target, Interface: def.Interface, Name: def.Name, Definition: def,
 		Host: cmp.Or(def.Implementation.OperationHost, c.Host), registry: r, inputs: def.Inputs, given: c.Given,
+		Checks: c.Checks || def.Name == "check",
+	}
+	if conditions := def.Implementation.PreConditions; conditions.Truthy() {
+		return nil, diag.Errorf(conditions.Pos(), "%s of %q has preConditions, which tutti does not check", def.Name, target.Label()).
+			WithHint(`remove them, and test the condition in the operation itself, or run it through Delegate with "when"`)
 	}
 	if c.Inputs.Len() > 0 {
 		o.inputs = o.inputs.Clone()

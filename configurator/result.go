@@ -67,6 +67,9 @@ func (t *Task) update(updates value.Value) (state.Status, error) {
 func (t *Task) Complete(result Result, failure error, vars *value.Map) (Result, error) {
 	defer t.lock()()
 	result.Data = vars.Value()
+	if t.isMute(failure) {
+		return result, failure
+	}
 	vars = vars.Clone().Set("success", value.Bool(failure == nil))
 	status, err := t.applyResultTemplate(vars)
 	result.Status = cmp.Or(status, result.Status)
@@ -87,6 +90,9 @@ func (t *Task) Conclude(result Result, failure error) (Result, error) {
 }
 
 func (t *Task) conclude(result Result, failure error) (Result, error) {
+	if t.isMute(failure) {
+		return result, failure
+	}
 	done, err := t.evaluate(t.rawInput(doneInput), value.NewMap(5).
 		Set("success", value.Bool(failure == nil)).
 		Set("modified", [...]value.Value{Modified: value.Bool(true), Unmodified: value.Bool(false)}[result.Effect]).
@@ -129,7 +135,7 @@ func ApplyDone(result Result, failure error, done value.Value) (Result, error) {
 		case key == "success" && v.Truthy():
 			failure = nil
 		case key == "success":
-			failure = cmp.Or(failure, errors.New(`input "done" says that it failed`))
+			failure = cmp.Or(failure, errSaidToFail)
 		case key == "modified" && v.Truthy():
 			result.Effect = Modified
 		case key == "modified":

@@ -78,6 +78,8 @@ type Task struct {
 	watched      []state.Dependency
 	kept         []state.File
 	toolState    string
+	missing      error // why a value that it has received cannot be had
+	running      bool
 	// folder is held from the first call of WorkFolder.
 	folder *sync.Mutex
 }
@@ -111,9 +113,10 @@ func (t *Task) Render() (Rendering, error) {
 }
 
 // Run runs the rendered task, and stores its outputs. The engine calls it.
-func (t *Task) Run(ctx context.Context, r Rendering) (Result, error) {
+func (t *Task) Run(ctx context.Context, r Rendering) (result Result, err error) {
+	defer func() { err = t.judge(result, err) }()
 	timeout, err := t.TimeLimit()
-	if err != nil {
+	if err = cmp.Or(err, t.Missing()); err != nil {
 		return Result{Effect: Unmodified}, err
 	}
 	if timeout > 0 {
@@ -121,6 +124,7 @@ func (t *Task) Run(ctx context.Context, r Rendering) (Result, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 		defer cancel()
 	}
+	t.running = true
 	defer t.leaveWorkFolder()
 	return guarded(t, func() (Result, error) {
 		result, failure := t.configurator.Run(ctx, t, r)
@@ -243,20 +247,20 @@ func (t *Task) evaluate(raw value.Value, vars *value.Map) (value.Value, error) {
 	if vars.Len() > 0 {
 		scope = scope.WithValues(vars)
 	}
-	return scope.Resolve(raw)
+	return t.receive(scope.Resolve(raw))
 }
 
 // Query runs a path expression, such as ".targets::db::port", from the target.
 func (t *Task) Query(expression string) (value.Value, error) {
 	defer t.lock()()
-	return t.scope.Query(expression)
+	return t.receive(t.scope.Query(expression))
 }
 
 // Get returns a property or an attribute of an instance, or null.
 func (t *Task) Get(i *topology.Instance, name string) (value.Value, error) {
 	defer t.lock()()
 	v, _, err := t.reader.Get(i, name)
-	return v, err
+	return t.receive(v, err)
 }
 
 // Set sets an attribute of the target. Mark a secret with
@@ -273,8 +277,9 @@ func (t *Task) SetOn(i *topology.Instance, name string, v value.Value) error {
 // orders the task nor counts in its fingerprint, so call it from Run.
 func (t *Task) Peek(i *topology.Instance, name string) (value.Value, error) {
 	defer t.lock()()
-	v, _, err := i.Topology().NewReader(topology.ReaderConfig{Mode: t.setting.Mode}).Get(i, name)
-	return v.Plain(), err
+	reader := i.Topology().NewReader(topology.ReaderConfig{Mode: t.setting.Mode})
+	v, _, err := reader.Get(i, name)
+	return v.Plain(), cmp.Or(err, reader.Missing(v))
 }
 
 // Inspect calls look while no other task can change or make an instance, for
@@ -307,6 +312,7 @@ func (t *Task) Logf(format string, args ...any) {
 // if it has no such operation.
 func (t *Task) Subtask(target *topology.Instance, c Call) (*Operation, error) {
 	defer t.lock()()
+	c.Checks = t.Checks
 	return t.registry.Find(target, c)
 }
 

@@ -54,6 +54,9 @@ func (r *run) job(workflow, args string) []string {
 		return nil
 	}
 
+	if corrected := fmt.Sprintf("@corrected/%d", r.jobs); r.byTutti && r.sections[corrected] != nil {
+		section = corrected
+	}
 	var want, have any
 	if err := yaml.Unmarshal(r.sections[section], &want); err != nil || want == nil {
 		return []string{section + " is missing or unreadable"}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/conceal"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/plan"
 	"github.com/tutti-ops/tutti/project"
@@ -42,6 +44,8 @@ type Ensemble struct {
 	specOnce, digestOnce sync.Once
 	specification        *plan.Spec
 	digest               string
+	privateOnce          sync.Once
+	privateVariables     *conceal.Variables
 }
 
 type external struct {
@@ -169,9 +173,9 @@ func (e *Ensemble) mode() eval.Mode {
 // newTopology completes c, and makes the instances of the ensemble and of its
 // externals anew.
 func (e *Ensemble) newTopology(ctx context.Context, c topology.Config) (*topology.Topology, error) {
-	c.Externals = nil
+	c.Externals, c.Private = nil, cmp.Or(c.Private, e.private())
 	for _, x := range e.externals {
-		other, err := x.ensemble.newTopology(ctx, topology.Config{TempDir: c.TempDir, OnSecret: c.OnSecret})
+		other, err := x.ensemble.newTopology(ctx, topology.Config{TempDir: c.TempDir, OnSecret: c.OnSecret, Private: c.Private})
 		if err != nil {
 			return nil, err
 		}

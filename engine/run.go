@@ -78,6 +78,10 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	}
 	c.Masker = cmp.Or(c.Masker, &Masker{})
 	c.SkipSave = c.SkipSave || c.Options.DryRun
+	return e.withPrivateFiles(c, func() (*job.Result, error) { return e.run(ctx, c) })
+}
+
+func (e *Ensemble) run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	if len(e.python) > 0 {
 		return e.runWithUnfurl(ctx, c)
 	}
@@ -93,7 +97,7 @@ func (e *Ensemble) Run(ctx context.Context, c RunConfig) (*job.Result, error) {
 	evaluating, stop := graceAfter(ctx)
 	defer stop()
 	schedule, t, err := e.schedule(evaluating, c.Options, c.Context, topology.Config{
-		TempDir: tempDir.Path, OnSecret: secrets.add, Metadata: e.metadata(header.Job),
+		TempDir: tempDir.Path, OnSecret: secrets.add, Private: e.private(), Metadata: e.metadata(header.Job),
 	})
 	if err != nil {
 		return nil, err

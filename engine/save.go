@@ -153,13 +153,13 @@ func (s *saver) newArtifacts() ([]state.File, error) {
 
 // withoutSecrets leaves out the files that show a secret, and warns of each.
 func (s *saver) withoutSecrets(files []state.File, result *job.Result) []state.File {
-	return slices.DeleteFunc(files, func(file state.File) bool {
-		shows := s.config.Masker.Mask(string(file.Data)) != string(file.Data)
+	return s.ensemble.concealFiles(slices.DeleteFunc(files, func(file state.File) bool {
+		shows := s.config.Masker.HoldsSecret(string(file.Data))
 		if shows {
 			result.Warnings = append(result.Warnings, s.config.Masker.Mask(file.Path)+" holds a secret, so it is not committed; write it to the folder secrets")
 		}
 		return shows
-	})
+	}))
 }
 
 func ignoreMissing(err error) error {

@@ -40,6 +40,12 @@ type Config struct {
 	Sealed bool
 	// Environ is the environment of expressions and operations, as NAME=value.
 	Environ []string
+	// Public reports whether a variable's value may be shown and committed. Those of
+	// the others are masked, and stored so that only later jobs can read them. If
+	// it is nil, all are public but those that look like a secret.
+	Public func(name string) bool
+	// Secret names variables that are never public.
+	Secret []string
 	// Packages fetches other repositories. Nil means the user's cache, any host
 	// and git's own credentials.
 	Packages *packages.Client

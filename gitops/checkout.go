@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/internal/scratch"
@@ -31,6 +32,7 @@ type checkoutSpec struct {
 	fill    func(dir string) error
 	source  *sealed.Source
 	runtime func(context.Context, Target) (Runtime, error)
+	public  []config.Pattern // variables, by the settings
 	// local adds the uncommitted files of the front end's workspace.
 	local  bool
 	python bool
@@ -57,11 +59,14 @@ func (c *Core) checkOut(ctx context.Context, spec checkoutSpec) (co *checkout, e
 			return co, fmt.Errorf("prepare the job's environment: %w", err)
 		}
 	}
-	c.secrets.Add(co.runtime.Secrets...)
+	co.runtime.maskSecrets(c.secrets)
 	ctx = co.confine(ctx)
-	co.workspace, err = engine.Open(engine.Config{Dir: co.Path, Environ: co.runtime.Environ, Packages: spec.source.Packages, AllowPython: spec.python})
+	cfg := co.runtime.engineConfig(co.Path, spec.public)
+	cfg.Packages, cfg.AllowPython = spec.source.Packages, spec.python
+	co.workspace, err = engine.Open(cfg)
 	if err == nil {
 		co.ensemble, err = co.workspace.Load(ctx, spec.Path, project.Options{})
+		co.workspace.HidePrivate(c.secrets, co.ensemble)
 	}
 	return co, err
 }

@@ -212,6 +212,9 @@ func (d *deployment) decide(ctx context.Context) error {
 	if d.Cycle != nil {
 		return d.Cycle
 	}
+	if err := d.refuseExposed(ctx, d.Entry, d.note); err != nil {
+		return err
+	}
 	if err := d.plan(ctx); err != nil {
 		return err
 	}

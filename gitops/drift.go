@@ -115,6 +115,9 @@ func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
 	case d.layout.SpecDigest(deployed, survey.Inputs) != d.layout.SpecDigest(d.view.Tree.Files, survey.Inputs):
 		return nil, uncheckedError("it has changes that are not deployed")
 	}
+	if err := d.refuseExposed(ctx, d.Entry, d.note); err != nil {
+		return nil, err
+	}
 	t, err := d.source().Open(d.view.Snapshot.Tree)
 	if err != nil {
 		return nil, err
@@ -153,7 +156,7 @@ func (d *driftCheck) execute(ctx context.Context, allowed map[plan.TaskID]bool) 
 		return &job.Result{}, nil
 	}
 	co, err := d.checkOut(ctx, checkoutSpec{
-		Entry: d.Entry, source: d.source(), runtime: d.cfg.Runtime, local: true,
+		Entry: d.Entry, source: d.source(), runtime: d.cfg.Runtime, public: d.view.Of(d.Ensemble).PublicVariables, local: true,
 		fill: func(dir string) error { _, err := d.view.Snapshot.Checkout(ctx, dir); return err },
 	})
 	defer d.remove(co)

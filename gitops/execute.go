@@ -26,7 +26,7 @@ import (
 func (d *deployment) execute(ctx context.Context) error {
 	snapshot, source := d.view.Snapshot, d.view.Tree.Source.Pinned(d.pins)
 	co, err := d.checkOut(ctx, checkoutSpec{
-		Entry: d.Entry, source: source, runtime: d.cfg.Runtime, local: true, python: d.survey.Python,
+		Entry: d.Entry, source: source, runtime: d.cfg.Runtime, public: d.settings.PublicVariables, local: true, python: d.survey.Python,
 		fill: func(dir string) error { _, err := snapshot.Checkout(ctx, dir); return err },
 	})
 	defer d.remove(co)
@@ -135,6 +135,7 @@ func (d *deployment) jobContext(ctx context.Context) (context.Context, context.C
 func (d *deployment) describe(result *job.Result, stopped error) {
 	r := &d.run.Result
 	r.Tasks, r.Duration = taskReports(result.Tasks, false), result.Duration
+	r.Reasons = append(r.Reasons, result.Warnings...)
 	if result.Outputs.Map().Len() > 0 {
 		r.Outputs = d.secrets.Mask(string(yamldoc.EmitRevealed(result.Outputs.Redact())))
 	}

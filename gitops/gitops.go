@@ -102,6 +102,9 @@ type Runtime struct {
 	Environ []string
 	// Secrets are hidden in logs and comments, as the ensemble's own are.
 	Secrets []string
+	// Public names variables that may be shown and committed. The values of the
+	// others are not, unless the repository has them or its settings list them.
+	Public []string
 	// Confine, if not nil, derives the context under which the ensemble is loaded
 	// and run, say with a wrapper that isolates each command.
 	Confine func(context.Context) context.Context

@@ -81,7 +81,7 @@ func (r *review) dryRun(ctx context.Context, p *planning.Proposal, e sealed.Entr
 	if sealed == nil || len(sealed.Python) > 0 || len(gate.Forbidden(planning.GateTasks(sealed), settings.Limits)) > 0 {
 		return nil, errors.New("a live plan needs a sealed plan without errors, and an ensemble without Python")
 	}
-	co, err := r.checkOutProposal(ctx, p, checkoutSpec{Entry: e, runtime: r.cfg.Runtime, local: true})
+	co, err := r.checkOutProposal(ctx, p, checkoutSpec{Entry: e, runtime: r.cfg.Runtime, public: settings.PublicVariables, local: true})
 	defer r.remove(co)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,14 +80,23 @@ func (r *run) hold(why error) {
 }
 
 // noteStall makes what follows a step wait, if the step has left its node up
-// but out of date. The node's status cannot tell them that.
+// but out of date, or in doubt. The node's status cannot tell them that.
 func (r *run) noteStall() {
 	switch step := r.step; {
 	case r.outcome == Held:
 		r.stalls[step] = fmt.Errorf("it waits for %s, which is held", step.ID())
 	case r.outcome == Failed && step.Reason == plan.ReasonReconfigure && step.Operation.Name == "create":
 		r.stalls[step] = fmt.Errorf("it waits for %s, which failed", step.ID())
+	case r.gaveNoAnswer():
+		r.stalls[step] = fmt.Errorf("it waits for %s, which has not told whether the instance exists", step.ID())
 	}
+}
+
+// gaveNoAnswer reports whether a check was cut off, failed with nothing to say, or
+// failed before it could run.
+func (r *run) gaveNoAnswer() bool {
+	return r.task != nil && r.task.Checks &&
+		(r.outcome == Interrupted || r.outcome == Failed && (r.record == nil || errors.Is(r.why, configurator.ErrNoAnswer)))
 }
 
 // stalled returns why a step must wait for a later job, or nil.

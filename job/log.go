@@ -23,7 +23,7 @@ func (r *run) Stream(*configurator.Task) io.WriteCloser {
 }
 
 // HoldsSecret implements [configurator.Job].
-func (r *run) HoldsSecret(text string) bool { return r.Masker.Mask(text) != text }
+func (r *run) HoldsSecret(text string) bool { return r.Masker.HoldsSecret(text) }
 
 // stream masks, and then passes whole lines on.
 type stream struct {

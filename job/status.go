@@ -48,7 +48,8 @@ func (r *run) conclude(failure error) {
 	r.record.ID, r.record.StartTime, r.record.EndTime = id, r.started, time.Now()
 	r.record.Priority, r.record.Status = state.Required, state.OK
 	r.record.Changed = modified || target.Local != r.before.Local
-	r.record.Outputs, r.record.Result = r.result.Outputs, r.brief(r.result.Data.Plain())
+	private := r.Topology.Private
+	r.record.Outputs, r.record.Result = private.Label(r.result.Outputs.Value()).Map(), r.brief(private.Label(r.result.Data.Plain()))
 	if modified {
 		r.record.PreviousID = previous
 	}

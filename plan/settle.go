@@ -99,6 +99,9 @@ func (s *Schedule) settleStep(step *Step) {
 		s.compare(step, task, last)
 	}
 	if !step.dropped {
+		if task != nil && step.condition == "" {
+			s.diags.AddError(step.Operation.Pos(), task.Missing())
+		}
 		s.noteNeeds(step)
 		expected.advance(step)
 	}

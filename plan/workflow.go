@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/eval"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/tosca"
 	"github.com/tutti-ops/tutti/value"
@@ -24,13 +25,18 @@ func (s *Schedule) follow(c *chain, g *Group, name string, seen map[*tosca.Step]
 		return false
 	}
 	stack := slices.DeleteFunc(workflow.InitialSteps(), func(step *tosca.Step) bool { return !isTarget(c.node, step.Target) })
-	found := len(stack) > 0
+	found, first := len(stack) > 0, len(c.steps)
 	for len(stack) > 0 {
 		step := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; !seen[step] && s.holds(step.Filter, c.node, step.Pos) {
 			seen[step] = true
 			s.activities(c, g, step, seen)
 			stack = append(stack, step.OnSuccess...)
+		}
+	}
+	for _, step := range c.steps[first:] {
+		if name == Check && step.Operation != nil {
+			step.Operation.Checks = true
 		}
 	}
 	return found
@@ -87,11 +93,15 @@ func inOrder(workflow *tosca.Workflow) []*tosca.Step {
 }
 
 func (s *Schedule) activities(c *chain, g *Group, step *tosca.Step, seen map[*tosca.Step]bool) {
+	if len(step.OnFailure) > 0 {
+		s.diags.Add(diag.Errorf(step.Pos, "step %q has on_failure, which tutti does not carry out", step.Name).
+			WithHint("remove it with the steps that only it leads to, and handle the failure in the operation itself"))
+	}
 	for _, activity := range step.Activities {
 		switch activity.Kind {
 		case tosca.CallOperation:
 			call := configurator.Call{Operation: activity.Name, Inputs: activity.Inputs, Host: step.OperationHost}
-			for _, target := range targetsOf(c.node, step) {
+			for _, target := range targetsOf(c.node, step.TargetRelationship) {
 				if task := s.operation(target, call, "step:"+step.Name, ""); task != nil {
 					c.add(g, task)
 				}
@@ -118,11 +128,11 @@ func (s *Schedule) delegate(c *chain, g *Group, workflow string) {
 	}
 }
 
-func targetsOf(n *topology.Instance, step *tosca.Step) []*topology.Instance {
-	if step.TargetRelationship == "" {
+func targetsOf(n *topology.Instance, relationship string) []*topology.Instance {
+	if relationship == "" {
 		return []*topology.Instance{n}
 	}
-	return slices.DeleteFunc(slices.Clone(n.Requirements), func(rel *topology.Instance) bool { return rel.Name != step.TargetRelationship })
+	return slices.DeleteFunc(slices.Clone(n.Requirements), func(rel *topology.Instance) bool { return rel.Name != relationship })
 }
 
 // isTarget reports whether a node has that name or type, or is in that group.
@@ -133,18 +143,27 @@ func isTarget(n *topology.Instance, target string) bool {
 
 func (s *Schedule) preconditionsHold(workflow *tosca.Workflow, n *topology.Instance) bool {
 	for _, p := range workflow.Preconditions {
-		if target := n.Find(p.Target); target == nil || !s.holds(p.Condition, target, workflow.Pos) {
+		target := n.Find(p.Target)
+		if target == nil {
+			s.diags.Add(diag.Errorf(workflow.Pos, "a precondition of workflow %q has the target %q, which is not a node", workflow.Name, p.Target))
+			return false
+		}
+		subjects := targetsOf(target, p.TargetRelationship)
+		if len(subjects) == 0 || slices.ContainsFunc(subjects, func(i *topology.Instance) bool { return !s.holds(p.Condition, i, workflow.Pos) }) {
 			return false
 		}
 	}
 	return true
 }
 
-// holds evaluates a condition on the status as it is before the job. One that
-// hangs on an unknown holds, so that the plan lists all that can run.
+// holds evaluates a condition on the status as it is before the job. In a sealed
+// plan one that hangs on an unknown holds, so that all that can run is listed.
 func (s *Schedule) holds(condition tosca.Condition, n *topology.Instance, at diag.Pos) bool {
 	object, _ := n.Topology().NewReader(topology.ReaderConfig{Mode: s.in.Mode}).Object(n).AsObject()
 	holds, known, err := condition.Holds(object)
+	if err == nil && !known && s.in.Mode != eval.Sealed {
+		err = diag.Errorf(at, "the condition hangs on a value of %q that is not known before the job", n.Label())
+	}
 	s.diags.AddError(at, err)
 	return holds || !known
 }

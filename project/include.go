@@ -38,6 +38,7 @@ type outcome struct {
 	skipped   bool       // something private was left out
 	premature bool       // something needed a password, or the environment's name
 	private   []diag.Pos // the includes that read something private
+	locked    diag.List  // why each include that no password opens was left out
 }
 
 func (o *outcome) absorb(other outcome) {
@@ -45,6 +46,7 @@ func (o *outcome) absorb(other outcome) {
 	o.skipped = o.skipped || other.skipped
 	o.premature = o.premature || other.premature
 	o.private = append(o.private, other.private...)
+	o.locked.Add(other.locked...)
 }
 
 // expand keeps the type of an error about Python, which a list of diagnostics loses.
@@ -168,6 +170,7 @@ func (x *includer) read(in yamldoc.Include, name string) (*yamldoc.Document, err
 		if !in.Optional && !x.options.seekingKeys {
 			return nil, d
 		}
+		x.locked.Add(d)
 		d.Severity = diag.Warning
 		x.notes.Add(d)
 		return nil, nil

@@ -52,8 +52,11 @@ func (m *Manifest) setKeyrings(ctx context.Context, environment string, own valu
 	ofClone := m.templateKeys()
 	m.Keyring = newKeyring(forValues, forFiles, ofEnsemble, ofClone)
 	f.keys = newKeyring(forFiles, forValues, ofEnsemble, ofClone)
+	m.StateKeyring = m.Keyring
 	for _, key := range slices.Concat(forValues, forFiles, ofEnsemble, ofClone) {
-		if !key.Exposed {
+		if key == misreadDirective {
+			m.StateKeyring = m.Keyring.WithExposed()
+		} else {
 			m.vaultIDs = append(m.vaultIDs, key.ID)
 		}
 	}
@@ -69,6 +72,31 @@ func (m *Manifest) PasswordVariables() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// PasswordHint says how to give the ensemble its vault password.
+func (m *Manifest) PasswordHint() string {
+	if variables := m.PasswordVariables(); len(variables) > 0 {
+		return "give the vault password in " + strings.Join(variables, " or ") + ", or in local/unfurl.yaml"
+	}
+	return passwordHint
+}
+
+// decrypt opens the vault values of the ensemble's document. Only those that a job
+// has written, in the state of its own file, may have the exposed password.
+func (m *Manifest) decrypt(document value.Value) (value.Value, error) {
+	for _, section := range []string{"status", "changes"} {
+		written, found := m.Parsed.Map().Get(section)
+		if !found || m.StateKeyring == m.Keyring || !yamldoc.Same(written, document.Get(section)) {
+			continue
+		}
+		opened, err := yamldoc.Decrypt(document.Get(section), m.StateKeyring)
+		if err != nil {
+			return value.Null, err
+		}
+		document = document.Map().Clone().Set(section, opened).Value().PlacedAs(document)
+	}
+	return yamldoc.Decrypt(document, m.Keyring)
 }
 
 // templateKeys returns the vault ids of the file from which a clone's
@@ -87,15 +115,18 @@ func (m *Manifest) templateKeys() []vault.Key {
 	return keys
 }
 
-// keysOf returns the keys of a vault_secrets. If that starts with "+%: merge", as
-// Unfurl 1.2's own "init" writes it, Unfurl takes the directive for an id and its
-// password, and encrypts values with it.
+// misreadDirective stands for a "+%: merge" at the start of vault_secrets, where
+// Unfurl 1.2's own "init" writes it. Unfurl takes that for an id and its
+// password, and encrypts the values of the state with it.
+var misreadDirective = vault.Key{ID: yamldoc.StrategyKey}
+
+// keysOf returns the keys of a vault_secrets.
 func keysOf(listed value.Value, password func(id string) string) (keys []vault.Key) {
 	for i, id := range listed.Map().Keys() {
 		if id != yamldoc.StrategyKey {
 			keys = append(keys, vault.Key{ID: id, Password: password(id)})
 		} else if i == 0 {
-			keys = append(keys, vault.Key{Password: "merge", Exposed: true})
+			keys = append(keys, misreadDirective)
 		}
 	}
 	return keys

@@ -60,6 +60,9 @@ type Manifest struct {
 	Environment Environment
 	// Keyring holds the vault passwords, and is empty if there are none.
 	Keyring *vault.Keyring
+	// StateKeyring is Keyring for what jobs have written, and for nothing else. It
+	// also opens what Unfurl has encrypted with the word "merge".
+	StateKeyring *vault.Keyring
 	// Files is all that it can read.
 	Files *Files
 
@@ -184,10 +187,10 @@ func (m *Manifest) expand(ctx context.Context, doc *yamldoc.Document) (err error
 	if err := schema.CheckEnsemble(m.Path, expanded); err != nil {
 		return err
 	}
-	if m.Expanded, err = yamldoc.Decrypt(expanded, m.Keyring); err != nil {
+	if m.Expanded, err = m.decrypt(expanded); err != nil {
 		return err
 	}
-	if m.Keyring.Exposed() {
+	if m.StateKeyring.Exposed() {
 		m.note(diag.Warnf(diag.Pos{File: m.Path}, `Unfurl has encrypted secrets here with the password "merge", so whoever can read the repository has them`).
 			WithHint("change those secrets; tutti saves the new ones with the project's password"))
 	}

@@ -41,9 +41,9 @@ func (m *Manifest) WriteSecrets(ctx context.Context) error {
 		case wrote:
 			written = append(written, plain)
 		case isLockedOut(err) && !ofEnsemble:
-			m.note(diag.Warnf(diag.Pos{File: name}, "%v", err).WithHint(passwordHint))
+			m.note(diag.Warnf(diag.Pos{File: name}, "%v", err).WithHint(m.PasswordHint()))
 		case isLockedOut(err):
-			diags.Add(diag.Errorf(diag.Pos{File: name}, "%v", err).WithHint(passwordHint))
+			diags.Add(diag.Errorf(diag.Pos{File: name}, "%v", err).WithHint(m.PasswordHint()))
 		default:
 			diags.AddError(diag.Pos{File: name}, err)
 		}
@@ -63,12 +63,23 @@ func (m *Manifest) CheckSecrets() error {
 	defer root.Close()
 	for _, name := range names {
 		if _, err := m.Files.decrypt(place{m.Files.top, name}); isLockedOut(err) {
-			diags.Add(diag.Errorf(diag.Pos{File: name}, "%v", err).WithHint(passwordHint))
+			diags.Add(diag.Errorf(diag.Pos{File: name}, "%v", err).WithHint(m.PasswordHint()))
 		} else {
 			diags.AddError(diag.Pos{File: name}, err)
 		}
 	}
 	return diags.Err()
+}
+
+// LockedInclude returns an error if an optional include was left out for want of
+// a vault password. A job would then run without its secrets and variables.
+func (m *Manifest) LockedInclude() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.Keyring.Empty() || len(m.includes.locked) == 0 {
+		return nil
+	}
+	return m.includes.locked[0].WithHint(m.PasswordHint())
 }
 
 // lockedValue reports the first vault value that no password has opened.
@@ -77,7 +88,7 @@ func (m *Manifest) lockedValue() diag.List {
 	if !found {
 		return nil
 	}
-	return diag.List{diag.Errorf(locked.Pos(), "cannot decrypt this value: %v", vault.ErrNoPassword).WithHint(passwordHint)}
+	return diag.List{diag.Errorf(locked.Pos(), "cannot decrypt this value: %v", vault.ErrNoPassword).WithHint(m.PasswordHint())}
 }
 
 func isLockedOut(err error) bool {

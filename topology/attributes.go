@@ -23,9 +23,12 @@ func (r *Reader) Set(i *Instance, name string, v value.Value) error {
 	if i.Template.Properties.Has(name) && holdsScalar(storedForm(v)) {
 		v = v.Plain() // or it would pass for the property as it was read
 	}
-	r.topology.NoteSecrets(v)
 	old, _ := i.attributes.Get(name)
 	changed := !value.Equal(storedForm(old), storedForm(v))
+	if !changed && old.IsSensitive() && r.topology.Private.In(storedForm(v)) {
+		v = v.AsSensitive() // it keeps its ciphertext, so its readers must digest it as before
+	}
+	r.topology.NoteSecrets(v)
 	if changed || !i.attributes.Has(name) || old.IsSensitive() != v.IsSensitive() {
 		// Records that were handed out share the old map.
 		i.attributes = i.attributes.Clone().Set(name, storedForm(v))

@@ -124,16 +124,9 @@ func (i *Instance) load(record *state.Instance) {
 		return
 	}
 	i.record, i.Condition = record, record.Condition
-	i.attributes, i.properties = record.Attributes, record.Properties
+	i.attributes, i.properties = i.topology.Private.Restore(record.Attributes.Value()).Map(), record.Properties
 	i.Created, i.Protected, i.Customized = record.Created, record.Protected, record.Customized
 	i.Interrupted = record.Interrupted
-	for name, v := range record.Attributes.All() {
-		if text, _ := v.AsString(); text == value.Redacted {
-			// A secret that could not be kept is not set to this text.
-			i.attributes = i.attributes.Clone()
-			i.attributes.Delete(name)
-		}
-	}
 	if i.Local == "" {
 		i.Local = record.Effective
 	}

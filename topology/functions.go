@@ -332,6 +332,9 @@ func (in invocation) setting(settings *project.Settings) (value.Value, error) {
 	if !found {
 		scope = scope.WithValues(value.NewMap(1).Set("key", in.arg))
 		if raw, found = settings.Default(); !found {
+			if err := in.self.topology.Manifest.LockedInclude(); err != nil {
+				return value.Null, err
+			}
 			return value.Null, diag.Errorf(in.RawArg().Pos(), "the environment has no %s %q", in.Name, name).
 				WithHint(diag.DidYouMean(name, settings.Values.Keys()))
 		}

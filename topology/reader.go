@@ -33,6 +33,9 @@ type Reader struct {
 	cache    map[member]*Read
 	writes   []Write
 	touched  []*Instance
+	losses   []loss
+	// probing is set for a reader that only tries whether a lost value can be made again.
+	probing bool
 
 	scoped    *Instance
 	lastScope *eval.Scope
@@ -162,8 +165,8 @@ func (r *Reader) Get(i *Instance, name string) (v value.Value, found bool, err e
 		return r.remember(read, func() (value.Value, error) { return value.Unknown(wait), nil })
 	}
 	switch {
-	case stored != nil:
-		return r.remember(read, func() (value.Value, error) { return r.revive(read, *stored) })
+	case stored != nil && !r.canRemake(read, *stored):
+		return r.remember(read, func() (value.Value, error) { return r.revive(read, r.markLosses(read, *stored)) })
 	case inSpec && read.Live:
 		return r.remember(read, func() (value.Value, error) { return r.evaluateDefault(read) })
 	case inSpec:
@@ -252,6 +255,9 @@ func (r *Reader) evaluateDefault(read *Read) (value.Value, error) {
 // evaluate evaluates what the spec says of a member, in the scope of author.
 func (r *Reader) evaluate(read *Read, author *Instance) (value.Value, error) {
 	def, transform := read.definition(), read.metadata("transform")
+	if read.Instance.isDiscovered() {
+		read.Raw = r.markLosses(read, read.Instance.topology.Private.Restore(read.Raw))
+	}
 	if !read.IsInput() && transform.IsNull() && eval.IsConstant(read.Raw) {
 		return read.withUnits(def.Coerce(read.Raw)), r.validate(read, read.Raw)
 	}

@@ -36,7 +36,7 @@ func (i *Instance) Record() *state.Instance { return i.nodeRecord(nil) }
 func (t *Topology) Snapshot(r *Reader, report func(error)) *state.Topology {
 	parameters := map[*Instance][2]value.Value{}
 	evaluate := func(root *Instance) {
-		parameters[root] = [2]value.Value{r.parameters(root, inputsName, report), r.parameters(root, outputsName, report)}
+		parameters[root] = [2]value.Value{t.Private.Label(r.parameters(root, inputsName, report)), t.Private.Label(r.parameters(root, outputsName, report))}
 	}
 	evaluate(t.Root)
 	for _, n := range t.nodes { // in a fixed order, which is that in which reads are saved
@@ -130,7 +130,7 @@ func (i *Instance) hasHistory() bool {
 
 func (i *Instance) nodeRecord(s statuses) *state.Instance {
 	record := i.ownRecord(s)
-	record.InlineTemplate = i.inline
+	record.InlineTemplate = i.topology.conceal(i.inline)
 	record.Capabilities = partRecords(i.capabilities, s)
 	record.Requirements = partRecords(i.Requirements, s)
 	record.Artifacts = partRecords(i.artifacts, s)
@@ -168,7 +168,8 @@ func keepUnloaded(records, old []*state.Instance) []*state.Instance {
 
 func (i *Instance) ownRecord(s statuses) *state.Instance {
 	record := &state.Instance{
-		Name: i.Name, Template: i.TemplateURI(), Attributes: i.attributes, Properties: i.properties,
+		Name: i.Name, Template: i.TemplateURI(),
+		Attributes: i.topology.conceal(i.attributes.Value()).Map(), Properties: i.topology.Private.Label(i.properties.Value()).Map(),
 		Imported: i.importedAs, Condition: i.Condition,
 		Created: i.Created, Protected: i.Protected, Customized: i.Customized, Interrupted: i.Interrupted,
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/conceal"
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/tosca"
@@ -37,6 +38,8 @@ type Config struct {
 	Historic bool
 	// OnSecret, if set, is told of each sensitive value that is read.
 	OnSecret func(value.Value)
+	// Private, if set, keeps the values of private variables out of records.
+	Private *conceal.Variables
 }
 
 // External is another ensemble, as this one's environment names it.

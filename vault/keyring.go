@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"errors"
@@ -21,18 +22,21 @@ var (
 type Key struct {
 	ID       string
 	Password string
-	// Exposed marks a password that anyone can know. It opens vaults, after all
-	// the others, but makes none, and a keyring that has no other is empty.
-	Exposed bool
 }
+
+// exposedPassword is the one with which Unfurl 1.2 encrypts the state of a
+// project from "unfurl init". Anyone can open and make such a vault.
+const exposedPassword = "merge"
 
 // Keyring holds the passwords of a project. The first encrypts, and any may
 // decrypt. A nil *Keyring is empty. It is safe for concurrent use.
 type Keyring struct {
 	keys, exposedKeys []Key
+	// lacking are the ids that are listed without a password.
+	lacking []string
 	// derived maps a derivation to its keys. Each takes milliseconds, by
 	// design, and a job reads the same vaults several times.
-	derived sync.Map
+	derived *sync.Map
 	exposed atomic.Bool
 }
 
@@ -40,17 +44,21 @@ type derivation struct{ password, salt string }
 
 // NewKeyring returns a keyring of those keys that have a password.
 func NewKeyring(keys ...Key) *Keyring {
-	r := &Keyring{}
+	r := &Keyring{derived: &sync.Map{}}
 	for _, key := range keys {
-		switch {
-		case key.Password == "":
-		case key.Exposed:
-			r.exposedKeys = append(r.exposedKeys, key)
-		default:
+		if key.Password == "" {
+			r.lacking = append(r.lacking, key.ID)
+		} else {
 			r.keys = append(r.keys, key)
 		}
 	}
 	return r
+}
+
+// WithExposed returns a keyring that also opens vaults with the word "merge",
+// after trying the others. It makes none with it, and is empty if r is.
+func (r *Keyring) WithExposed() *Keyring {
+	return &Keyring{keys: r.keys, lacking: r.lacking, exposedKeys: []Key{{Password: exposedPassword}}, derived: r.derived}
 }
 
 // Empty reports whether there is no password.
@@ -77,10 +85,18 @@ func (r *Keyring) Encrypt(plaintext []byte) ([]byte, error) {
 	if r.Empty() {
 		return nil, ErrNoPassword
 	}
+	return r.EncryptAs(r.keys[0].ID, plaintext)
+}
+
+// EncryptAs is [Keyring.Encrypt] with another id in the header.
+func (r *Keyring) EncryptAs(id string, plaintext []byte) ([]byte, error) {
+	if r.Empty() {
+		return nil, ErrNoPassword
+	}
 	key := r.keys[0]
 	e := envelope{salt: make([]byte, saltSize)}
-	if !strings.ContainsAny(key.ID, ";\r\n") { // the id is only a hint, and these would break the header
-		e.id = key.ID
+	if !strings.ContainsAny(id, ";\r\n") { // the id is only a hint, and these would break the header
+		e.id = id
 	}
 	_, _ = rand.Read(e.salt) // documented never to fail
 	k, err := r.derive(key.Password, e.salt)
@@ -102,19 +118,36 @@ func (r *Keyring) Decrypt(data []byte) ([]byte, error) {
 	if r.Empty() {
 		return nil, ErrNoPassword
 	}
-	for _, key := range slices.Concat(r.startingWith(e.id), r.exposedKeys) {
+	candidates := r.startingWith(e.id)
+	if e.id == "" { // as Unfurl writes them
+		candidates = slices.Concat(candidates, r.exposedKeys)
+	}
+	for _, key := range candidates {
 		k, err := r.derive(key.Password, e.salt)
 		if err != nil {
 			return nil, err
 		}
 		if hmac.Equal(k.sign(e.ciphertext), e.mac) {
-			if key.Exposed {
+			if slices.Contains(r.exposedKeys, key) {
 				r.exposed.Store(true)
 			}
 			return k.decrypt(e.ciphertext)
 		}
 	}
+	id := cmp.Or(e.id, defaultID)
+	if slices.Contains(r.lacking, id) && !slices.ContainsFunc(r.keys, func(k Key) bool { return k.ID == id }) {
+		return nil, fmt.Errorf("%w for the id %q", ErrNoPassword, id)
+	}
 	return nil, fmt.Errorf("%w (tried the ids %s)", ErrWrongPassword, r)
+}
+
+// IsExposed reports whether data is a vault that only [Keyring.WithExposed] opens.
+func IsExposed(data []byte) bool {
+	if ID(data) != "" {
+		return false
+	}
+	_, err := NewKeyring(Key{Password: exposedPassword}).Decrypt(data)
+	return err == nil
 }
 
 // Exposed reports whether an exposed key has opened a vault.

@@ -36,6 +36,15 @@ func IsEncrypted(data []byte) bool {
 	return bytes.HasPrefix(trimStart(data), []byte(magic+";"))
 }
 
+// ID returns the id in a vault's header, or "".
+func ID(data []byte) string {
+	header, _, _ := bytes.Cut(trimStart(data), []byte("\n"))
+	if fields := strings.Split(strings.TrimSpace(string(header)), ";"); fields[0] == magic && len(fields) > 3 {
+		return fields[3]
+	}
+	return ""
+}
+
 func trimStart(data []byte) []byte { return bytes.TrimLeft(data, "\ufeff \t\r\n") }
 
 // envelope is a vault, decoded but not decrypted.
@@ -57,11 +66,7 @@ func parseEnvelope(data []byte) (envelope, error) {
 	if !ok || len(parts[2]) == 0 || len(parts[2])%aes.BlockSize != 0 {
 		return envelope{}, fmt.Errorf("%w: its text is damaged or cut short", ErrMalformed)
 	}
-	e := envelope{salt: parts[0], mac: parts[1], ciphertext: parts[2]}
-	if len(fields) > 3 {
-		e.id = fields[3]
-	}
-	return e, nil
+	return envelope{id: ID(data), salt: parts[0], mac: parts[1], ciphertext: parts[2]}, nil
 }
 
 // decodeBody undoes both layers of hexadecimal.

@@ -118,8 +118,8 @@ func FuzzDecrypt(f *testing.F) {
 }
 
 func TestAnExposedKeyOnlyOpens(t *testing.T) {
-	known := NewKeyring(Key{Password: "known"})
-	keys := NewKeyring(Key{Password: "known", Exposed: true}, Key{ID: "a", Password: "right"})
+	known := NewKeyring(Key{Password: "merge"})
+	keys := NewKeyring(Key{ID: "a", Password: "right"}).WithExposed()
 	own := mustEncrypt(t, keys, "x")
 	if _, err := known.Decrypt(own); !errors.Is(err, ErrWrongPassword) {
 		t.Errorf("the exposed password on a new vault: %v", err)

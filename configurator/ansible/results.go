@@ -35,6 +35,32 @@ type results struct {
 	// broken is set if a task failed after it had changed something.
 	broken  bool
 	failure string
+	// status is the exit status that stands for the failure, or 0 if the task that
+	// failed did not run to its end.
+	status int
+}
+
+// failedTask is the failure of a playbook. Its cause, if any, is a task's exit status.
+type failedTask struct {
+	message string
+	cause   error
+}
+
+func (f failedTask) Error() string { return f.message }
+func (f failedTask) Unwrap() error { return f.cause }
+
+// statusOf tells a task that said "no" from one that could not start or finish.
+func statusOf(result value.Value) int {
+	status, isCommand := result.Get("rc").AsInt()
+	switch {
+	case result.Get("unreachable").Truthy() || result.Map().Has("timedout") || result.Map().Has("module_stderr"):
+		return 0
+	case isCommand && result.Map().Has("cmd") && !result.Get("end").Truthy():
+		return 0
+	case isCommand && status != 0:
+		return int(status)
+	}
+	return 1
 }
 
 func readResults(t *configurator.Task, name string, extraKeys []string) (*results, error) {
@@ -61,7 +87,7 @@ func (r *results) add(t *configurator.Task, e event, extraKeys []string) {
 	changed := e.Result.Get("changed").Truthy()
 	r.changed = r.changed || changed
 	if e.Failed {
-		r.broken = r.broken || changed
+		r.broken, r.status = r.broken || changed, statusOf(e.Result)
 		r.failure = fmt.Sprintf("task %q failed", t.Printed(e.Task))
 		if message := e.Result.Get("msg"); message.Truthy() {
 			r.failure += ": " + markSecrets(t, message).String()
@@ -100,11 +126,11 @@ func (r *results) complete(t *configurator.Task, exit error) (configurator.Resul
 	if exit == nil {
 		return t.Complete(result, nil, r.vars.Clone().Set("outputs", r.outputs.Value()))
 	}
+	if r.failure == "" {
+		return t.Conclude(result, failedTask{message: program + ": " + exit.Error()})
+	}
 	if r.broken {
 		result.Status = state.Error
 	}
-	if r.failure != "" {
-		return t.Conclude(result, errors.New(r.failure))
-	}
-	return t.Conclude(result, fmt.Errorf("%s: %w", program, exit))
+	return t.Conclude(result, failedTask{r.failure, configurator.Output{ExitCode: r.status}.Err()})
 }

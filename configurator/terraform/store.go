@@ -46,7 +46,7 @@ type store struct {
 }
 
 func newStore(t *configurator.Task, s *settings, work string) *store {
-	st := &store{task: t, keys: t.Target.Topology().Manifest.Keyring, module: s.module, folder: configurator.Folder(s.location), work: work, unsaved: true}
+	st := &store{task: t, keys: t.Target.Topology().Manifest.StateKeyring, module: s.module, folder: configurator.Folder(s.location), work: work, unsaved: true}
 	if s.location == remote {
 		st.folder = configurator.Artifacts
 	}

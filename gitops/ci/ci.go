@@ -83,7 +83,7 @@ func (j *job) run(ctx context.Context, env variables, out *console) (gitops.Resu
 
 func (j *job) config(env variables, mirror *gitops.Mirror, out *console) gitops.Config {
 	runtime := func(context.Context, gitops.Target) (gitops.Runtime, error) {
-		return gitops.Runtime{Environ: env.forOperations(), Secrets: env.credentials()}, nil
+		return gitops.Runtime{Environ: env.forOperations(), Secrets: append(env.credentials(), env.fileContents()...), Public: runnerVariables}, nil
 	}
 	cfg := gitops.Config{
 		Repo: j.repo, Host: j.host, Mirror: mirror, Runtime: runtime, Observer: out, Logger: out.logger(),

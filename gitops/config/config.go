@@ -95,6 +95,7 @@ type Overrides struct {
 	AllowDestroy        []ResourcePattern `yaml:"allow_destroy"`
 	ForbidDeletions     *bool             `yaml:"forbid_deletions"`
 	ForbidConfigurators []string          `yaml:"forbid_configurators"`
+	PublicVariables     []Pattern         `yaml:"public_variables"`
 }
 
 // Packages says where packages may come from.
@@ -152,6 +153,8 @@ type Settings struct {
 	Parallel int
 	// Timeout bounds a job and TaskTimeout one task; 0 is no bound.
 	Timeout, TaskTimeout time.Duration
+	// PublicVariables may be shown and committed in clear.
+	PublicVariables []Pattern
 	Limits
 }
 
@@ -241,6 +244,7 @@ func (s *Settings) override(o Overrides) {
 	set(&s.ForbidDeletions, o.ForbidDeletions)
 	s.After = append(s.After, o.After...)
 	s.AllowDestroy = append(s.AllowDestroy, o.AllowDestroy...)
+	s.PublicVariables = append(s.PublicVariables, o.PublicVariables...)
 	s.Freeze = append(s.Freeze, o.Freeze...)
 	s.ForbidConfigurators = append(s.ForbidConfigurators, o.ForbidConfigurators...)
 }

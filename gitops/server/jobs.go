@@ -56,6 +56,7 @@ func (j *jobs) prepare(target gitops.Target, grant configs.Grant) (runtime gitop
 	}
 	variables["PATH"] = cmp.Or(variables["PATH"], "/usr/local/bin:/usr/bin:/bin")
 	maps.Copy(variables, grant.Variables)
+	runtime.Public = slices.Collect(maps.Keys(variables))
 	for name, ref := range grant.Secrets {
 		if variables[name], err = j.secret(ref); err != nil {
 			return runtime, fmt.Errorf("the secret %s: %w", name, err)

@@ -31,7 +31,7 @@ var order = []string{
 	"topology", "state",
 	"tosca", "project", "packages",
 	"eval", "jinja",
-	"internal/unfurllock", "internal/python", "internal/jsonschema",
+	"internal/conceal", "internal/unfurllock", "internal/python", "internal/jsonschema",
 	"yamldoc", "vault", "value", "diag",
 	"internal/sandbox", "internal/git", "internal/proc",
 	"examples", "internal",

@@ -34,8 +34,9 @@ func (p *Proposal) planEnsemble(ctx context.Context, s rules.Step, was sealed.En
 		previous, _ = p.Base.Load(ctx, was.Path) // without it there are only no old values
 	}
 	var pins map[string]string
-	var err error
+	err := sealed.StateVaults(p.Merged.Files, s.Path).Exposed(sealed.StateVaults(p.Base.Files, was.Path), maxVaultsTried).Refusal()
 	switch {
+	case err != nil:
 	case s.Cycle != nil:
 		err = s.Cycle
 	case survey.Python:
@@ -61,6 +62,9 @@ func (p *Proposal) planEnsemble(ctx context.Context, s rules.Step, was sealed.En
 	}
 	p.Report.Ensembles, p.Shown = append(p.Report.Ensembles, e), append(p.Shown, s.Entry)
 }
+
+// maxVaultsTried bounds a plan's cost. A deploy tries them all.
+const maxVaultsTried = 100
 
 // receiptDigestSize is how much of a digest a receipt keeps: 128 bits.
 const receiptDigestSize = 32

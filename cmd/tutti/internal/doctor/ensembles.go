@@ -79,7 +79,7 @@ func (e *exam) checkVault(entry project.Entry, manifest *project.Manifest) {
 	switch err := manifest.CheckSecrets(); {
 	case err != nil:
 		e.say(Failed, entry.Path, "its secrets cannot be opened\n%v", err)
-	case manifest.Keyring.Exposed():
+	case manifest.StateKeyring.Exposed():
 		e.say(Warning, entry.Path, "Unfurl has encrypted secrets in it with the password \"merge\"\nChange those secrets; see docs/unfurl.md.")
 	case len(variables) == 0:
 	case manifest.Keyring.Empty():

@@ -1,0 +1,77 @@
+package sealed
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/value"
+	"github.com/tutti-ops/tutti/vault"
+	"github.com/tutti-ops/tutti/yamldoc"
+)
+
+// Vaults are the places of vault values, by ciphertext.
+type Vaults map[string]diag.Pos
+
+// StateVaults returns those in an ensemble's file and in its kept Terraform states,
+// which are the only files where a job tries the word "merge" as a password.
+func StateVaults(files *git.Tree, ensemble string) Vaults {
+	found := Vaults{}
+	if ensemble == "" {
+		return found
+	}
+	var walk func(v value.Value)
+	walk = func(v value.Value) {
+		if yamldoc.HasCiphertext(v) {
+			found[v.Spelling().Text] = v.Pos()
+		}
+		for _, item := range v.Items() {
+			walk(item)
+		}
+		for _, e := range v.Map().Entries() {
+			walk(e.Value)
+		}
+	}
+	read := func(name string) {
+		data, _ := files.ReadFile(name)
+		document, _ := yamldoc.Parse(name, data, nil) // no job opens what cannot be read
+		walk(document)
+	}
+	read(ensemble)
+	_ = fs.WalkDir(files, path.Join(path.Dir(ensemble), "active"), func(name string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(name, ".tfstate.yaml") {
+			read(name)
+		}
+		return nil
+	})
+	return found
+}
+
+// Exposed returns those that before lacks and that the word "merge" opens. Each
+// try is slow by design, so it makes at most limit of them.
+func (v Vaults) Exposed(before Vaults, limit int) Vaults {
+	exposed := Vaults{}
+	for _, ciphertext := range slices.Sorted(maps.Keys(v)) {
+		if _, known := before[ciphertext]; known || vault.ID([]byte(ciphertext)) != "" {
+			continue
+		}
+		if limit--; limit >= 0 && vault.IsExposed([]byte(ciphertext)) {
+			exposed[ciphertext] = v[ciphertext]
+		}
+	}
+	return exposed
+}
+
+// Refusal returns an error for each, as something that a pull request has brought.
+func (v Vaults) Refusal() error {
+	var diags diag.List
+	for _, pos := range v {
+		diags.Add(diag.Errorf(pos, `a pull request brings this value encrypted with the word "merge", which anyone can do and no plan can show`).
+			WithHint("remove it, or encrypt it with the project's password"))
+	}
+	return diags.Sorted().Err()
+}

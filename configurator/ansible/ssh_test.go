@@ -7,15 +7,22 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/tutti-ops/tutti/configurator/internal/trial"
 	"github.com/tutti-ops/tutti/internal/testenv"
 )
 
 // serveSSH answers a port on loopback with sshd, which lets in the key dir/key.
 func serveSSH(t *testing.T, dir string) (port int) {
 	sshd := testenv.Program(t, "sshd", "/usr/sbin/sshd")
+	if os.Getuid() == 0 {
+		if err := os.MkdirAll("/run/sshd", 0o755); err != nil { // root's sshd will not start without it
+			t.Fatal(err)
+		}
+	}
 	for _, key := range []string{"key", "host"} {
 		if out, err := exec.CommandContext(t.Context(), testenv.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).CombinedOutput(); err != nil {
 			t.Fatalf("ssh-keygen: %v\n%s", err, out)
@@ -110,4 +117,30 @@ func TestOverSSH(t *testing.T) {
 	p.Deploy()
 	p.Ran(fmt.Sprint("red ", port), fmt.Sprint("server front west ", port))
 	p.Has("::caller::said", "answer")
+}
+
+// ancestors prints the arguments of a shell and of each process above it.
+const ancestors = `p=$$; while [ $p -gt 1 ] && ! grep -q sshd /proc/$p/comm; do cat /proc/$p/cmdline; p=$(grep PPid /proc/$p/status | cut -f2); done > arguments`
+
+func TestSecretsStayOffRemoteCommandLines(t *testing.T) {
+	for _, pipelining := range []string{"true", "false"} {
+		t.Run("pipelining "+pipelining, func(t *testing.T) {
+			p := newProject(t, "")
+			me, err := user.Current()
+			p.Must(err)
+			dir := filepath.Dir(p.TraceFile())
+			service := fmt.Sprintf(remote, dir, serveSSH(t, dir), me.Username, testenv.Program(t, "/usr/bin/python3", "python3"))
+			p.Write("service.yaml", service[:strings.Index(service, "    hosted:")]+service[strings.Index(service, "  relationship_templates:"):])
+			p.Edit("service.yaml", "ansible_pipelining: true", "ansible_pipelining: "+pipelining+"\n              ansible_ssh_transfer_method: piped")
+			p.Edit("service.yaml", "COLOUR: red", `COLOUR: {eval: {secret: token}}, LINES: "it's\n two"`)
+			p.Edit("service.yaml", "echo $COLOUR ${SSH_CONNECTION##* } > trace; echo answer",
+				`printf '%s\n' "$COLOUR" "$LINES" '{{ lookup("env", "TOKEN") }}' > trace; `+ancestors)
+			p.Deploy()
+			p.Ran(trial.Secret, "it's", " two", trial.Secret)
+			arguments, err := os.ReadFile(filepath.Join(dir, "arguments"))
+			if p.Must(err); strings.Contains(string(arguments), "hunter") || !strings.Contains(string(arguments), "python") {
+				t.Errorf("the host's command lines were %q", arguments)
+			}
+		})
+	}
 }

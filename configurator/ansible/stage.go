@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
+	"github.com/tutti-ops/tutti/configurator/internal/remoteenv"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -84,7 +85,7 @@ func (s *stage) prepare(ctx context.Context, in *invocation) (c configurator.Com
 		c.Args = append(c.Args, "-"+strings.Repeat("v", t.Verbosity()))
 	}
 	s.placed = append(s.placed, filepath.Join(work, playbookFile))
-	c.Args = append(append(c.Args, in.options...), s.writeYAML(work, playbookFile, in.playbook.plays))
+	c.Args = append(append(c.Args, in.options...), s.writeYAML(work, playbookFile, withScriptsOnStdin(t, in.playbook.plays)))
 	c.Env, err = s.environment()
 	return c, errors.Join(err, s.err)
 }
@@ -127,7 +128,11 @@ func (s *stage) environment() ([]string, error) {
 	if others, set := current.Get("ANSIBLE_CALLBACK_PLUGINS"); set {
 		plugins += string(os.PathListSeparator) + others.Text()
 	}
-	env := []string{"ANSIBLE_CALLBACK_PLUGINS=" + plugins, "TUTTI_ANSIBLE_RESULTS=" + s.resultsFile()}
+	private, err := remoteenv.Install(s.private, current)
+	if err != nil {
+		return nil, err
+	}
+	env := []string{private, "ANSIBLE_CALLBACK_PLUGINS=" + plugins, "TUTTI_ANSIBLE_RESULTS=" + s.resultsFile()}
 	if _, set := current.Get("ANSIBLE_CONFIG"); !set {
 		const config = "[defaults]\njinja2_native = true\nnocows = true\ndeprecation_warnings = false\n"
 		env = append(env, "ANSIBLE_CONFIG="+s.write(s.private, "ansible.cfg", []byte(config)))

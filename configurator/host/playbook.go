@@ -16,12 +16,17 @@ import (
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/configurator/internal/remoteenv"
 	"github.com/tutti-ops/tutti/configurator/internal/words"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
-const ansiblePlaybook = "ansible-playbook"
+const (
+	ansiblePlaybook = "ansible-playbook"
+	// tasksFailed is its exit status if the host was reached and a task failed there.
+	tasksFailed = 2
+)
 
 // reservedArgument matches the options that the artifact's own properties set.
 var reservedArgument = regexp.MustCompile(`^(--(extra-vars|become|inventory|inventory-file)(=.*)?|-b|-[ei].*)$`)
@@ -87,6 +92,9 @@ func (p *playbook) run(ctx context.Context, t *configurator.Task, result *config
 		}
 		result.Effect = configurator.Unsaid
 		out, err := t.Exec(ctx, command)
+		if err == nil && out.ExitCode > 0 && out.ExitCode != tasksFailed {
+			return fmt.Errorf("%s could not run the playbook, and ended with status %d", ansiblePlaybook, out.ExitCode)
+		}
 		return cmp.Or(err, out.Err())
 	})
 }
@@ -124,6 +132,12 @@ func (p *playbook) command(ctx context.Context, t *configurator.Task, d delivery
 		c.Args = append(c.Args, argument.Text())
 	}
 	c.Args = append(c.Args, source)
+	env, envErr := t.Environment()
+	if err = errors.Join(err, envErr); err != nil {
+		return c, err
+	}
+	private, err := remoteenv.Install(dir, env)
+	c.Env = append(c.Env, private)
 	return c, err
 }
 

@@ -115,6 +115,22 @@ create:
 	}
 }
 
+func TestAPlaybooksEnvironmentIsOnNoCommandLine(t *testing.T) {
+	testenv.Program(t, "ansible-playbook")
+	testenv.Program(t, "ssh")
+	s := newSite(t, appOn("@SERVER", `
+create:
+  implementation: {primary: {type: tosca.artifacts.Implementation.AnsiblePlaybook, file: site.yaml}}
+  inputs: {word: hunter2}`), files{"site.yaml": `
+- hosts: all
+  gather_facts: false
+  environment: {WORD: "{{ word }}"}
+  tasks: [script: look.sh]
+`, "look.sh": "#!/bin/sh\necho $WORD $(grep -ac $WORD /proc/$PPID/cmdline) >~/seen\n"})
+	s.deploy("app create")
+	s.expectOnHost("seen", "hunter2 0\n")
+}
+
 func TestRestartPauses(t *testing.T) {
 	s := newSite(t, strings.Replace(appOn(compute("connection: local"), "start: nothing.sh\nstop: nothing.sh"), "      requirements:",
 		"      capabilities: {b: {type: brooklyn.tosca.capabilities.StandardLifecycleBehavior, properties: {restart_pause: 400ms}}}\n      requirements:", 1),

@@ -50,3 +50,13 @@ func (r Registry) ImpliedDeletes(node *topology.Instance) []*Operation {
 func (o *Operation) sameWork(other *Operation) bool {
 	return o.Class == other.Class && o.Artifact == other.Artifact && value.Equal(o.inputs.Value(), other.inputs.Value())
 }
+
+// IsFollowed reports whether the task is a step in bringing its node up, and not
+// the last. One that said that the node is ok would make the rest needless.
+func (t *Task) IsFollowed() bool {
+	n := slices.Index(lifecycle, t.Name)
+	if n < 0 || t.Interface != "Standard" || t.Condition().Local.Operational() && t.Reason() == "reconfigure" {
+		return false
+	}
+	return slices.ContainsFunc(lifecycle[n+1:], func(later string) bool { return t.Target.Template.Operation("Standard", later) != nil })
+}

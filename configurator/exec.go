@@ -37,6 +37,8 @@ type Command struct {
 	Stdin []byte
 	// Quiet keeps the standard output out of the job's log.
 	Quiet bool
+	// Hide are further secrets to mask in the log, which only this program prints.
+	Hide []string
 	// Limit is how many bytes of each stream are kept, if not the usual 8 MiB.
 	Limit int
 	// Grace is how long the program may take to stop once it is interrupted, if not
@@ -79,7 +81,7 @@ func (t *Task) Exec(ctx context.Context, c Command) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	stdout, stderr := job.Stream(t), job.Stream(t)
+	stdout, stderr := t.stream(c.Hide), t.stream(c.Hide)
 	defer stdout.Close()
 	defer stderr.Close()
 	command := proc.Command{Args: c.Args, Dir: c.Dir, Env: append(env.Environ(), c.Env...), Stderr: stderr, Limit: c.Limit, Grace: c.Grace}
@@ -95,6 +97,24 @@ func (t *Task) Exec(ctx context.Context, c Command) (Output, error) {
 	result, err := proc.Run(ctx, command)
 	return Output{ExitCode: result.ExitCode, Stdout: t.Printed(result.Stdout.String()), Stderr: t.Printed(result.Stderr.String())}, err
 }
+
+// stream returns a new writer for the log, which also masks the texts in hide.
+func (t *Task) stream(hide []string) io.WriteCloser {
+	log := t.setting.Job.Stream(t)
+	if len(hide) == 0 {
+		return log
+	}
+	var masker proc.Masker
+	masker.Add(hide...)
+	return maskedLog{masker.Writer(log), log}
+}
+
+type maskedLog struct {
+	io.WriteCloser
+	log io.Closer
+}
+
+func (m maskedLog) Close() error { return errors.Join(m.WriteCloser.Close(), m.log.Close()) }
 
 var terminalEscape = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
 

@@ -98,6 +98,12 @@ func (t *Task) Keep(folder Folder, file string, data []byte) error {
 		ignore := path.Join(t.EnsembleDir(), "active", string(folder), ".gitignore")
 		files = []state.File{{Path: ignore, Data: []byte("*\n")}, kept}
 	}
+	// The usual rules for Terraform make git ignore every name with ".tfstate" in it.
+	exception := state.File{Path: path.Join(t.EnsembleDir(), "active", ".gitignore"), Data: []byte("!/artifacts/**\n!/.secrets/**\n")}
+	if _, err := os.Lstat(t.Abs(exception.Path)); err != nil && folder != Local && data != nil {
+		t.commitWithRecord(exception)
+		files = append(files, exception)
+	}
 	switch {
 	case folder == Artifacts:
 		t.commitWithRecord(kept)

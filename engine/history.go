@@ -91,14 +91,7 @@ func (h *history) at(ctx context.Context, commit string) *Ensemble {
 // with today's secrets and local settings. Its operations run in today's folder.
 func (e *Ensemble) at(ctx context.Context, commit string) (*Ensemble, error) {
 	config := e.workspace.config
-	if config.Dir == "" {
-		return nil, errors.New("the repository is not on disk")
-	}
-	repository, err := git.Open(ctx, config.Dir)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := repository.Tree(commit)
+	tree, err := e.workspace.treeAt(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +103,17 @@ func (e *Ensemble) at(ctx context.Context, commit string) (*Ensemble, error) {
 	}
 	w.historic = true
 	return w.Load(ctx, e.Path(), e.options)
+}
+
+func (w *Workspace) treeAt(ctx context.Context, commit string) (*git.Tree, error) {
+	if w.config.Dir == "" {
+		return nil, errors.New("the repository is not on disk")
+	}
+	repository, err := git.Open(ctx, w.config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return repository.Tree(commit)
 }
 
 // withPrivate is a commit's files, and the work tree's that are never committed.

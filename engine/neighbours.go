@@ -28,8 +28,27 @@ func (e *Ensemble) checkOwnRecord(ctx context.Context, c Context) error {
 	if original == "" {
 		return nil
 	}
-	return diag.Errorf(diag.Pos{File: e.Path()}, "this ensemble carries the record of %s, so its jobs would change and destroy what that one has deployed", original).
-		WithHint(fmt.Sprintf("to start it afresh, run `tutti reset %s` and commit the result", quoteIfNeeded(e.Path())))
+	at, command := diag.Pos{File: e.Path()}, "tutti reset "+quoteIfNeeded(e.Path())
+	if !e.isSurelyCopyOf(ctx, original) {
+		return diag.Errorf(at, "this ensemble and %s carry one record, so each would change and destroy what the other has deployed", original).
+			WithHint(fmt.Sprintf("start the copy afresh; if that is this one, run `%s --force` and commit the result", command))
+	}
+	return diag.Errorf(at, "this ensemble carries the record of %s, so its jobs would change and destroy what that one has deployed", original).
+		WithHint(fmt.Sprintf("to start it afresh, run `%s` and commit the result", command))
+}
+
+// isSurelyCopyOf is false where the record was made at a third path, as before a
+// move, so that either of the two may be the original.
+func (e *Ensemble) isSurelyCopyOf(ctx context.Context, other string) bool {
+	last := e.state.LastJob
+	if last.Ensemble() != "" {
+		return last.Ensemble() == other
+	}
+	then, err := e.workspace.treeAt(ctx, last.StartCommit)
+	if err == nil {
+		_, err = fs.Stat(then, other)
+	}
+	return err == nil
 }
 
 func quoteIfNeeded(word string) string {
@@ -48,7 +67,8 @@ func (e *Ensemble) copiedFrom(ctx context.Context, c Context) string {
 	ours := e.jobLine(e.Path())
 	for _, other := range e.workspace.neighbours(ctx, e.Path()) {
 		if ours != nil && bytes.Equal(e.jobLine(other), ours) || ours == nil && e.workspace.recordOf(other).HasLastJob(last) {
-			if last.Ensemble() == "" && e.predatesLastJob(ctx, c) {
+			hadIt := c.Previous != nil && c.Previous.Path() == e.Path() && c.Previous.state.HasLastJob(last) && c.Previous.copiedFrom(ctx, Context{}) == ""
+			if hadIt && last.Ensemble() != other || last.Ensemble() == "" && e.predatesLastJob(ctx, c) {
 				return ""
 			}
 			return other

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/internal/scratch"
 )
 
 // Mirror is what is worth keeping of a repository between events: a bare copy,
@@ -22,6 +23,7 @@ func OpenMirror(ctx context.Context, dir string) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
+	scratch.RemoveAbandoned(objects.WorkDir())
 	return &Mirror{objects: objects}, nil
 }
 

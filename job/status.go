@@ -68,6 +68,7 @@ func (r *run) applyStatus(id state.ChangeID) {
 		target.Local = result.Status
 		owned = (result.Status.Operational() || result.Status == state.Error) && name != plan.Check && name != plan.Discover
 	case r.outcome == Succeeded:
+		owned = r.task.Converges() && r.step.Group.Goal() == state.OK // whatever becomes of the next step
 		if result.Effect == configurator.Modified && target.Kind == topology.Relationship {
 			target.Local = cmp.Or(r.step.Group.Goal(), target.Local)
 		}

@@ -208,7 +208,7 @@ func (s *Schedule) lifecycle(c *chain, g *Group, reason string, checked bool) {
 	}
 	// A started node in doubt can be settled only by running its operations again.
 	again := n.State == state.Started && (reason == ReasonDegraded || reason == ReasonRepair || n.Local == state.Unknown && !checked)
-	again = again || slices.Contains(n.Interrupted, "configure")
+	again = again || slices.Contains(n.Interrupted, "configure") || checked && s.in.Registry.Converging(n, "configure") != nil
 
 	first := len(g.Steps)
 	configure := fromScratch || again || n.State.Before(state.Configured) || force && n.State != state.Started || n.Local == state.Error

@@ -80,9 +80,10 @@ func (s *Schedule) settleStep(step *Step) {
 		s.expected[step.Target] = expected
 	}
 	last := s.in.Log.Last(step.Target.Within(), step.Target.Key(), step.Operation.Name)
+	step.due = step.Operation.Converges() && s.isDue(step, last)
 	switch {
 	case step.Reason == ReasonReconfigure:
-		step.dropped = last == nil
+		step.dropped = last == nil && !step.due
 	case s.options.Force:
 	case expected.doubt != "" && step.Group != nil:
 		step.condition = expected.doubt
@@ -95,7 +96,7 @@ func (s *Schedule) settleStep(step *Step) {
 		return
 	}
 	task := s.render(step, step, 0)
-	if step.Reason == ReasonReconfigure && !step.dropped && task != nil {
+	if step.Reason == ReasonReconfigure && !step.dropped && !step.due && task != nil {
 		s.compare(step, task, last)
 	}
 	if !step.dropped {

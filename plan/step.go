@@ -61,6 +61,7 @@ type Step struct {
 	chain       *chain
 	afterCreate bool // it runs only if its group has created the target anew
 	again       bool // it runs although the target is past its state
+	due         bool // it converges, and runs although the target is ok
 	deletes     bool
 	dropped     bool
 	condition   string
@@ -122,6 +123,7 @@ func (s *Step) Done() state.NodeState {
 // whether the step's group has run create.
 func (s *Step) Needless(c state.Condition, created bool) string {
 	switch goal := s.Group.Goal(); {
+	case goal == state.OK && s.due:
 	case goal != "" && c.Local == goal:
 		return "it is " + string(goal) + " already"
 	case goal == state.Pending && c.Local == state.Absent:

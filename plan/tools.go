@@ -64,6 +64,25 @@ func (s *Schedule) matchesChanged(id TaskID, last *state.Task) bool {
 	return then != nil && then.source(id).matched != now.matched
 }
 
+// isDue reports whether a converging operation must run whatever its node's status
+// says or a check finds: because the node was found as it is, has drifted, or is
+// not deployed from the spec as it is now.
+func (s *Schedule) isDue(step *Step, last *state.Task) bool {
+	n := step.Target
+	switch {
+	case step.Reason == ReasonReconfigure && last != nil:
+		return n.Local == state.Degraded && s.options.Repair != "none"
+	case step.Reason != ReasonReconfigure && step.Group.Goal() != state.OK:
+		return false
+	case last == nil:
+		return step.Reason != ReasonReconfigure || !slices.ContainsFunc([]string{"create", "configure", "start"}, func(name string) bool {
+			return s.in.Log.Last(n.Within(), n.Key(), name) != nil
+		})
+	}
+	recorded := last.Digests[SpecDigestKey]
+	return recorded != "" && recorded != s.in.Spec.digest(step.ID()) || s.matchesChanged(step.ID(), last)
+}
+
 // describeTool adds how the source of a task's tool differs from the previous one.
 func (s *Schedule) describeTool(task *Task, spec *Spec, wasLive bool) {
 	now := spec.source(task.TaskID)

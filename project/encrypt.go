@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -38,7 +39,8 @@ func (m *Manifest) EncryptSecrets(ctx context.Context) (changed []string, err er
 	}
 	var diags diag.List
 	for i, name := range names {
-		if _, private := m.Files.private(place{m.Files.top, name}); !private || slices.Contains(ignored, twins[i]) {
+		_, isState := within(path.Join(m.Dir, "active"), name) // which no rule for git may lose
+		if _, private := m.Files.private(place{m.Files.top, name}); !private || slices.Contains(ignored, twins[i]) && !isState {
 			continue
 		}
 		wrote, err := m.Files.writeEncrypted(root, name, twins[i])

@@ -38,6 +38,9 @@ func (w *workspace) apply(ctx context.Context, planned plan) (configurator.Resul
 			return result, err
 		}
 	}
+	if err := w.settleVariables(planned); err != nil {
+		return result, err
+	}
 	if len(planned.changes) > 0 {
 		result.Effect = configurator.Modified
 	}
@@ -55,7 +58,7 @@ func (w *workspace) apply(ctx context.Context, planned plan) (configurator.Resul
 		planned = planned.carriedOut(w.before, current)
 	}
 	result.Resources = planned.resources(w.task)
-	if failure = errors.Join(failure, err); failure == nil && w.action == apply {
+	if failure = errors.Join(failure, err); failure == nil && w.action == apply && !w.task.IsFollowed() {
 		result.Status = state.OK
 	}
 	if current.IsNull() || ctx.Err() != nil {
@@ -75,6 +78,19 @@ func (w *workspace) apply(ctx context.Context, planned plan) (configurator.Resul
 	result, failure = w.task.Complete(result, failure, vars)
 	result.Data = out.Vars().Value() // the state has its own file
 	return result, failure
+}
+
+// settleVariables gives the variables the values that options gave them in the plan.
+// OpenTofu reads the files again at the apply, and refuses a difference.
+func (w *workspace) settleVariables(planned plan) error {
+	if !hasOption(w.task, "plan", "-var") {
+		return nil
+	}
+	values := w.module.declaredValues().Map().Clone() // with those that no plan holds
+	for name, v := range planned.variables.All() {
+		values.Set(name, v)
+	}
+	return w.write(fileOf(variablesFile, values.Value())) // which sorts after one of HCL
 }
 
 // persistInterval makes the program save its state after each resource. By itself

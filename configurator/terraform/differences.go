@@ -73,17 +73,10 @@ func at(v, key value.Value) value.Value {
 type screen struct {
 	task    *configurator.Task
 	secrets secrets
-	masker  proc.Masker
+	masker  *proc.Masker
 }
 
-func newScreen(t *configurator.Task, found secrets) *screen {
-	s := &screen{task: t, secrets: found}
-	for text := range found {
-		quoted := value.String(text).JSON()
-		s.masker.Add(text, string(quoted[1:len(quoted)-1]))
-	}
-	return s
-}
+func newScreen(t *configurator.Task, found secrets) *screen { return &screen{t, found, found.masker()} }
 
 func (s *screen) hides(v value.Value) bool {
 	text := v.Text()

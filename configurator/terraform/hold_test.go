@@ -153,7 +153,7 @@ func TestAFailedApplyReportsOnlyWhatItDid(t *testing.T) {
   provisioner "local-exec" { command = "false" }
 }
 `+resource("last", "depends_on = [terraform_data.broken]"))
-	if diff := cmp.Diff([]string{"create terraform_data.broken", "create terraform_data.first"}, described(fails(p, "tofu apply").Tasks[0])); diff != "" {
+	if diff := cmp.Diff([]string{"create terraform_data.broken (it then failed, and is tainted)", "create terraform_data.first"}, described(fails(p, "tofu apply").Tasks[0])); diff != "" {
 		t.Error(diff)
 	}
 }

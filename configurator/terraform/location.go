@@ -2,10 +2,12 @@ package terraform
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/topology"
+	"github.com/tutti-ops/tutti/value"
 )
 
 // locateState settles where the state lives: in the module's backend if it has
@@ -27,7 +29,7 @@ func (s *settings) locateState(t *configurator.Task) (err error) {
 	}
 	s.location = cmp.Or(s.location, string(configurator.Secrets))
 	if err == nil && s.action == apply && s.location != remote {
-		return checkOwnState(t)
+		return cmp.Or(checkOwnState(t), checkOneModule(t))
 	}
 	return err
 }
@@ -48,4 +50,28 @@ func checkOwnState(t *configurator.Task) error {
 		}
 	}
 	return nil
+}
+
+// checkOneModule refuses a node whose operations would apply different modules to
+// the one state that is kept for it.
+func checkOneModule(t *configurator.Task) error {
+	operations := []string{"create", "configure", "start"}
+	if !slices.Contains(operations, t.Name) {
+		return nil
+	}
+	for _, name := range operations {
+		other, _ := t.Subtask(t.Target, configurator.Call{Operation: "Standard." + name}) // as above
+		if other != nil && other.Class == t.Class && !value.Equal(writtenModule(other), writtenModule(t.Operation)) {
+			return diag.Errorf(t.Pos(), "its module is not that of %s, and the two would share one Terraform state", name).
+				WithHint("give each module a node of its own, or a backend of its own")
+		}
+	}
+	return nil
+}
+
+func writtenModule(o *configurator.Operation) value.Value {
+	if main, given := o.RawInputs().Get("main"); given || o.Artifact == nil {
+		return main
+	}
+	return o.Artifact.Artifact.File
 }

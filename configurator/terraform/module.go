@@ -192,7 +192,7 @@ func (m *module) text() value.Value {
 		text = shown(m.inline)
 	}
 	if m.given.Truthy() {
-		text += "# variables:\n" + shown(m.given)
+		text += "# variables:\n" + shown(m.withSensitiveMarked())
 	}
 	return value.String(text)
 }

@@ -168,6 +168,7 @@ func TestMistakesInAModuleFailThePlan(t *testing.T) {
 		"JSON":               {"", "mod/more.tf.json", "{\n\"resource\": ,}", `mod/more.tf.json:2: configure of "app": this is not JSON`},
 		"tofu":               {"", "mod/more.tofu", "resource \"a\" {}", "mod/more.tofu:1:"},
 		"values":             {"", "mod/terraform.tfvars", "a = ", "mod/terraform.tfvars:1:"},
+		"lock":               {"", "mod/.terraform.lock.hcl", "<<<<<<< HEAD", "mod/.terraform.lock.hcl:1:"},
 		"text of values":     {"tfvars: 'a = = 1'", "mod/main.tf", `variable "a" {}`, `line 1 of input "tfvars"`},
 		"given":              {"tfvars: {sise: 1}", "mod/main.tf", `variable "size" { default = 1 }`, `service.yaml:8:100: configure of "app": the module declares no variable "sise"`},
 		"used":               {"", "mod/main.tf", `output "o" { value = var.size }`, `mod/main.tf:1:22: configure of "app": the module declares no variable "size"`},
@@ -222,4 +223,23 @@ func TestAFileBesideTheModuleCountsAndAnUpgradeRunsNothing(t *testing.T) {
 		p.Write("rules/read.json", "2")
 		expectTasks(p, "app configure")
 	}
+}
+
+func TestAFileOfValuesCanBeAnOption(t *testing.T) {
+	tftest.Each(t, func(t *testing.T, program string) {
+		p := withFolder(t, program, "", `variable "v" { type = set(string) }
+variable "n" { default = 1.5 }
+output "out" { value = one(var.v) }`)
+		p.Edit("service.yaml", "implementation: Terraform", "outputs: {out: out}, implementation: {primary: Terraform, environment: {TF_CLI_ARGS_plan: -var-file=../prod.tfvars}}")
+		p.Write("mod/terraform.tfvars", `v = ["default"]`)
+		for _, text := range []string{"one", "two"} {
+			p.Write("prod.tfvars", `v = ["`+text+`"]`)
+			p.Deploy()
+			p.Has("::app::out", text)
+		}
+		p.Edit("mod/main.tf", `"out"`, `"renamed"`)
+		if _, err := p.Plan(); err == nil || !strings.Contains(err.Error(), `the module has no output "out"`) {
+			t.Errorf("the error is %v", err)
+		}
+	})
 }

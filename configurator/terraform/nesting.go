@@ -1,11 +1,7 @@
 package terraform
 
 import (
-	"bytes"
 	"path"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
@@ -44,7 +40,7 @@ func (s *store) unnest(state value.Value) value.Value {
 		}
 		return strings.TrimPrefix(address, mainModule+".")
 	}
-	return s.withRootPaths(readdress(state, without, without))
+	return readdress(state, without, without)
 }
 
 func readdress(state value.Value, address, provider func(string) string) value.Value {
@@ -66,38 +62,6 @@ func readdress(state value.Value, address, provider func(string) string) value.V
 			return update(update(instance, "provider", text(provider)), "dependencies", each(text(address)))
 		}))
 	}))
-}
-
-// withRootPaths rewrites what attributes have of path.module. For a module that is
-// called, that leads from the work folder, and a change to it may force a replacement.
-func (s *store) withRootPaths(state value.Value) value.Value {
-	root, folders := s.module.onDisk(s.task), s.module.tree.Folders()
-	type rewrite struct {
-		called *regexp.Regexp
-		asRoot string
-	}
-	var rewrites []rewrite
-	// The longer path goes first, as the shorter may be its start.
-	for _, folder := range slices.SortedFunc(slices.Values(folders), func(a, b string) int { return len(b) - len(a) }) {
-		asRoot, _ := filepath.Rel(folders[0], folder) // both are from one root
-		called, err := filepath.Rel(s.work, filepath.Join(root, asRoot))
-		if err == nil && bytes.Contains(state.Get("resources").JSON(), []byte(called)) {
-			rewrites = append(rewrites, rewrite{regexp.MustCompile(`(^|[^\w./-])` + regexp.QuoteMeta(called) + `($|[^\w.-])`), strings.ReplaceAll(asRoot, "$", "$$")})
-		}
-	}
-	if len(rewrites) == 0 {
-		return state
-	}
-	return updateAttributes(state, func(_ string, v value.Value) value.Value {
-		text, ok := v.AsString()
-		for _, r := range rewrites {
-			text = r.called.ReplaceAllString(text, "${1}"+r.asRoot+"${2}")
-		}
-		if !ok {
-			return v
-		}
-		return value.String(text).WithMarks(v.Marks())
-	})
 }
 
 // updateAttributes changes each scalar in the attributes of a state's resources.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/tutti-ops/tutti/configurator"
@@ -34,16 +33,10 @@ func (w *workspace) useKept(ctx context.Context, kept value.Value) error {
 // useBackend has the program work on the module's backend. A state that is kept
 // with the ensemble moves there.
 func (w *workspace) useBackend(ctx context.Context, kept value.Value) (err error) {
-	var options []string
-	if backend := w.module.tree.Backend; backend.Path != "" && !filepath.IsAbs(backend.Path) && !hasOption(w.task, "init", "-backend-config") {
-		if w.task.Disposable() {
-			return fmt.Errorf("%s: the backend keeps the state in this checkout, which is thrown away; remove it, and the state is kept with the ensemble", backend.Pos)
-		}
-		if w.stage != nil {
-			options = []string{"-backend-config=path=" + filepath.Join(w.task.Abs(w.module.folder), backend.Path)}
-		}
+	if err := w.initialise(ctx); err != nil {
+		return err
 	}
-	if err := w.initialise(ctx, options...); err != nil {
+	if err := w.anchorLocalBackend(ctx); err != nil {
 		return err
 	}
 	if w.before, err = w.pull(ctx); err != nil {

@@ -15,18 +15,25 @@ type plan struct {
 	// changes are the entries of resource_changes that do something.
 	changes []change
 	secrets secrets
+	// variables has the value of each.
+	variables *value.Map
 }
 
 type change struct {
 	value.Value
 	action configurator.Action
+	// tainted is set for one that was carried out, and then failed.
+	tainted bool
 }
 
 func readPlan(shown value.Value) (plan, error) {
 	if version := shown.Get("format_version").TextOrEmpty(); !strings.HasPrefix(version, "1.") && !strings.HasPrefix(version, "0.") {
 		return plan{}, fmt.Errorf("the plan is in the format %q, which this tutti cannot read", version)
 	}
-	p := plan{secrets: secrets{}}
+	p := plan{secrets: secrets{}, variables: value.NewMap(0)}
+	for name, variable := range shown.Get("variables").Map().All() {
+		p.variables.Set(name, variable.Get("value"))
+	}
 	p.secrets.addShown(shown.Get("prior_state", "values", "root_module"))
 	for name, variable := range shown.Get("configuration", "root_module", "variables").Map().All() {
 		p.secrets.addFlagged(shown.Get("variables", name, "value"), variable.Get("sensitive"))
@@ -35,7 +42,7 @@ func readPlan(shown value.Value) (plan, error) {
 		p.secrets.addFlagged(entry.Get("change", "before"), entry.Get("change", "before_sensitive"))
 		p.secrets.addFlagged(entry.Get("change", "after"), entry.Get("change", "after_sensitive"))
 		if action := actionOfChange(entry); action != "" && entry.Get("mode").Text() == "managed" {
-			p.changes = append(p.changes, change{entry, action})
+			p.changes = append(p.changes, change{Value: entry, action: action})
 		}
 	}
 	return p, nil
@@ -64,15 +71,16 @@ func actionOfChange(entry value.Value) configurator.Action {
 	return ""
 }
 
-// status returns what a check makes of the plan.
-func (p plan) status() state.Status {
-	status := state.OK
-	for _, c := range p.changes {
-		if status = state.Absent; c.action != configurator.Create {
-			return state.Degraded
-		}
+// status returns what a check makes of the plan. While any resource exists the
+// instance is not absent, or nothing would delete that.
+func (p plan) status(exists bool) state.Status {
+	switch {
+	case len(p.changes) == 0:
+		return state.OK
+	case exists || slices.ContainsFunc(p.changes, func(c change) bool { return c.action != configurator.Create }):
+		return state.Degraded
 	}
-	return status
+	return state.Absent
 }
 
 // resources returns the plan for people.
@@ -115,6 +123,8 @@ func (c change) cause() string {
 		forcing = append(forcing, name)
 	}
 	switch {
+	case c.tainted:
+		return "it then failed, and is tainted"
 	case len(forcing) > 0:
 		return "forced by " + strings.Join(forcing, ", ")
 	case !c.Get("deposed").IsNull():
@@ -140,12 +150,13 @@ func (p plan) carriedOut(before, after value.Value) plan {
 	done := plan{secrets: p.secrets}
 	for _, c := range p.changes {
 		key := objectKey(c.Get("module_address"), c.Value, c.Get("index"), c.Get("deposed"))
-		if after.IsNull() || value.Equal(was[key], is[key]) {
+		if after.IsNull() || value.Equal(was[key].Get("attributes"), is[key].Get("attributes")) {
 			continue
 		}
 		if c.action == configurator.Replace && is[key].IsNull() {
 			c.action = configurator.Destroy
 		}
+		c.tainted = is[key].Get("status").TextOrEmpty() == "tainted"
 		done.changes = append(done.changes, c)
 	}
 	return done
@@ -155,7 +166,7 @@ func objectsOf(state value.Value) map[string]value.Value {
 	objects := map[string]value.Value{}
 	for _, resource := range state.Get("resources").Items() {
 		for _, instance := range resource.Get("instances").Items() {
-			objects[objectKey(resource.Get("module"), resource, instance.Get("index_key"), instance.Get("deposed"))] = instance.Get("attributes")
+			objects[objectKey(resource.Get("module"), resource, instance.Get("index_key"), instance.Get("deposed"))] = instance
 		}
 	}
 	return objects

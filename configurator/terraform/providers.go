@@ -15,7 +15,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator/terraform/internal/source"
 )
 
-const lockFile = ".terraform.lock.hcl"
+const lockFile = source.LockFile
 
 // providers is the folder in which a job's tasks share what they have downloaded.
 type providers struct {

@@ -3,11 +3,13 @@ package terraform
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -25,6 +27,33 @@ func (s secrets) add(v value.Value) {
 		}
 		return scalar
 	})
+}
+
+func (s secrets) texts() []string { return slices.Collect(maps.Keys(s)) }
+
+func (s secrets) masker() *proc.Masker {
+	masker := &proc.Masker{}
+	masker.Add(s.texts()...)
+	return masker
+}
+
+// finder returns a test for texts that are one of the secrets, or have one in them
+// that is too long to be there by chance.
+func (s secrets) finder() func(text string) bool {
+	const shortestWithin = 8
+	var long proc.Masker
+	long.Add(slices.DeleteFunc(s.texts(), func(text string) bool { return len(text) < shortestWithin })...)
+	return func(text string) bool { return s[text] || long.HoldsSecret(text) }
+}
+
+// hideSensitiveVariables keeps out of the task's record what the environment gives
+// to a variable that the module calls sensitive.
+func (w *workspace) hideSensitiveVariables() {
+	for name, v := range w.module.values {
+		if w.module.tree.IsSensitive(name) {
+			w.task.Target.Topology().Private.MakePrivate(v.Texts...)
+		}
+	}
 }
 
 // addRecorded adds what the state itself calls sensitive.
@@ -100,9 +129,10 @@ func (w *workspace) markSecrets(ctx context.Context, state value.Value, file ...
 	if state.Map().Has("encrypted_data") {
 		state = state.With("outputs", shown.Get("values", "outputs"))
 	}
-	found := secrets{}
+	found := maps.Clone(w.secrets)
 	found.addRecorded(state)
 	found.addShown(shown.Get("values", "root_module"))
+	isFound := found.finder()
 	ofJob := func(_ string, scalar value.Value) value.Value {
 		if scalar.Truthy() && w.task.Printed(scalar.Text()).IsSensitive() {
 			return scalar.AsSensitive()
@@ -110,7 +140,7 @@ func (w *workspace) markSecrets(ctx context.Context, state value.Value, file ...
 		return scalar
 	}
 	suspected := func(name string, scalar value.Value) value.Value {
-		if scalar.Truthy() && (found[scalar.Text()] || slices.Contains(secretNames, name)) {
+		if scalar.Truthy() && (isFound(scalar.Text()) || slices.Contains(secretNames, name)) {
 			return scalar.AsSensitive()
 		}
 		return ofJob(name, scalar)

@@ -124,7 +124,7 @@ func (s *stage) isInWhole(dir string) bool {
 // isGenerated reports whether a path is one that the stage has for itself.
 func (s *stage) isGenerated(original string) bool {
 	return filepath.Dir(original) == s.original &&
-		slices.Contains([]string{dataFolder, lockFile, backendFile, variablesFile, variablesFile + ".json", stateFile, stateFile + ".d", erroredFile}, filepath.Base(original))
+		slices.Contains([]string{dataFolder, lockFile, backendFile, variablesFile, variablesFile + ".json", stateFile, workspacesFolder, erroredFile}, filepath.Base(original))
 }
 
 func (s *stage) link(root *os.Root, name string, isFile bool) (err error) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tutti-ops/tutti/internal/testenv"
 	"github.com/tutti-ops/tutti/internal/tftest"
 	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -31,7 +33,7 @@ resource "random_pet" "name" {}
 module "main" { source = "../part" }
 `+resource("db", "input = random_pet.name.id"))
 		p.Write("part/main.tf", resource("inner", ""))
-		p.Write("mod/paths.tf", `resource "terraform_data" "paths" { triggers_replace = ["${path.module}/run.sh", "sh ${path.module}/../x"] }`)
+		p.Write("mod/paths.tf", `resource "terraform_data" "paths" { triggers_replace = ["${path.module}/run.sh", "sh ${path.module}/../x", abspath("${path.module}/src")] }`)
 		p.Env, p.Refuses = []string{tftest.NewMirror(t, program, "random").Variable()}, true
 		switchTo := func(from, to string) {
 			t.Helper()
@@ -250,4 +252,82 @@ func TestAModuleWithUnknownPartsStillNeedsAVaultInACheckoutThatIsThrownAway(t *t
 	if _, err := e.Run(t.Context(), engine.RunConfig{Disposable: true}); err == nil || !strings.Contains(err.Error(), "there is no vault password") {
 		t.Errorf("the error is %v", err)
 	}
+}
+
+func TestTheUsualIgnoreRulesLoseNoState(t *testing.T) {
+	for location, file := range map[string]string{"artifacts": keptState, "secrets": "ensemble/active/.secrets/app/terraform.tfstate.yaml"} {
+		t.Run(location, func(t *testing.T) {
+			p := withTofu(t, "stateLocation: "+location, resource("db", "")).WithVault()
+			p.Write(".gitignore", "*.tfstate\n*.tfstate.*\n")
+			commit(p)
+			if saved := p.Deploy().Files; !slices.ContainsFunc(saved, func(f state.File) bool { return f.Path == file }) {
+				t.Errorf("the job's files lack %s", file)
+			}
+			commit(p)
+			tftest.Run(t, p.Dir, nil, "git", "clean", "-fdx")
+			p.Run(force)
+			p.Ran("create db")
+		})
+	}
+}
+
+func TestStatesInFilesAreFoundWhereTheProgramHasThem(t *testing.T) {
+	const local = "terraform {\n  backend \"local\" {}\n}\n"
+	for name, tt := range map[string]struct{ backend, variable string }{
+		"a workspace":             {"", "TF_WORKSPACE=blue"},
+		"a backend's workspace":   {local, "TF_WORKSPACE=blue"},
+		"a path from the options": {local, "TF_CLI_ARGS_init=-backend-config=path=terraform.tfstate"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tftest.Each(t, func(t *testing.T, program string) {
+				p := withFolder(t, program, "", tt.backend+resource("db", "")).WithVault()
+				p.Env = []string{tt.variable}
+				for _, args := range [][]string{{"init"}, {"apply", "-auto-approve"}} {
+					tftest.Run(t, filepath.Join(p.Dir, "mod"), []string{tt.variable, "TRACE=" + p.TraceFile()}, program, args...)
+				}
+				p.Write("mod/more.tf", resource("more", ""))
+				if p.Disposable = true; tt.backend != "" {
+					fails(p, "the backend keeps the state in this checkout")
+				}
+				p.Disposable = false
+				p.Deploy()
+				p.Clone()
+				p.Run(force)
+				p.Ran("create db", "create more")
+			})
+		})
+	}
+}
+
+func TestAWorkspaceThatIsOnlySelectedStops(t *testing.T) {
+	p := withTofu(t, "", resource("db", ""))
+	tftest.Run(t, filepath.Join(p.Dir, "mod"), nil, "tofu", "workspace", "new", "blue")
+	fails(p, `the workspace "blue" is selected in mod`)
+}
+
+func TestAnAbsolutePathOutlivesTheCheckout(t *testing.T) {
+	p := withTofu(t, "stateLocation: artifacts", resource("db", `triggers_replace = [abspath(path.module), "in ${path.cwd}/src"]`))
+	p.Refuses = true
+	p.Deploy()
+	moved := filepath.Join(t.TempDir(), "other")
+	p.Must(os.Rename(p.Dir, moved))
+	p.Dir = moved
+	p.Run(force)
+	p.Ran("create db")
+}
+
+func TestCopiesOfASecretAreHiddenToo(t *testing.T) {
+	tftest.Each(t, func(t *testing.T, program string) {
+		p := withFolder(t, program, "stateLocation: artifacts, tfvars: {pw: {get_env: PW}}", `variable "pw" { sensitive = true }
+resource "terraform_data" "creds" { input = sensitive(upper("made-by-terraform")) }
+resource "terraform_data" "app" { input = "postgres://app:${nonsensitive(sensitive(terraform_data.creds.output))}@db/${var.pw == "" ? 1 : 2}" }
+`).WithVault()
+		p.Env = []string{"PW=from-the-environment"}
+		p.Deploy()
+		p.Edit("mod/main.tf", "made-by-terraform", "made-once-again")
+		p.Deploy()
+		for _, secret := range []string{"MADE-BY-TERRAFORM", "MADE-ONCE-AGAIN", "from-the-environment"} {
+			p.Hides(secret)
+		}
+	})
 }

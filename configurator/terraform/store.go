@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -50,7 +49,7 @@ func newStore(t *configurator.Task, s *settings, work string) *store {
 	if s.location == remote {
 		st.folder = configurator.Artifacts
 	}
-	st.file = filepath.Join(work, statesFolder, cmp.Or(getenv(t, "TF_WORKSPACE").TextOrEmpty(), "default"), stateFile)
+	st.file = filepath.Join(work, statesFolder, workspaceOf(t), stateFile)
 	return st
 }
 
@@ -100,7 +99,7 @@ func (s *store) restore() (newest value.Value, err error) {
 	if newest.IsNull() {
 		err = os.RemoveAll(s.file)
 	} else {
-		newest = withoutRedactedOutputs(newest)
+		newest = s.withRootPaths(withoutRedactedOutputs(newest))
 		err = s.task.Fence().WriteFile(s.file, leaf.Replace(newest, exactNumber).JSON())
 	}
 	if s.unsaved = unsaved || err != nil; err == nil {
@@ -119,7 +118,7 @@ func (s *store) leftFiles() []string {
 		files = append(files, filepath.Join(s.work, stateFile))
 	}
 	if backend == nil && s.module.folder != "" {
-		files = append(files, filepath.Join(s.module.onDisk(s.task), stateFile))
+		files = append(files, filepath.Join(s.module.onDisk(s.task), localState(workspaceOf(s.task), stateFile, workspacesFolder)))
 	}
 	return files
 }

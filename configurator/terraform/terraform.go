@@ -73,7 +73,7 @@ func (c Configurator) Render(t *configurator.Task) (configurator.Rendering, erro
 	}
 	// What is being removed may be of an old commit, which nobody can mend.
 	if err := s.locateState(t); s.action != destroy {
-		if err = errors.Join(err, s.module.checkVariables(t)); err != nil {
+		if err = errors.Join(err, s.module.checkVariables(t), s.module.checkOutputs(t)); err != nil {
 			return r, err
 		}
 	}
@@ -162,7 +162,7 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 	case err != nil:
 		return t.Conclude(untouched, err)
 	case s.action == check:
-		untouched.Status = planned.status()
+		untouched.Status = planned.status(hasResources(w.before))
 		return t.Conclude(untouched, nil)
 	case s.planOnly:
 		return pretend(t, s, planned.resources(t))

@@ -91,6 +91,17 @@ func (m *module) declaredValues() value.Value {
 	return declared.Value()
 }
 
+// withSensitiveMarked returns what is given, marked where the module calls it sensitive.
+func (m *module) withSensitiveMarked() value.Value {
+	marked := m.given
+	for name, v := range m.given.Map().All() {
+		if m.tree != nil && m.tree.IsSensitive(name) && !v.IsUnknown() {
+			marked = marked.With(name, v.AsSensitive())
+		}
+	}
+	return marked
+}
+
 // commandLineOptions returns the options that the repository gives the program
 // through its variables TF_CLI_ARGS.
 func commandLineOptions(t *configurator.Task) (options []string) {
@@ -156,4 +167,25 @@ func getenv(t *configurator.Task, name string) value.Value {
 	}
 	v, _ := env.Get(name)
 	return v
+}
+
+// checkOutputs reports those that the operation keeps and a folder lacks, whose
+// attributes would otherwise keep their old values.
+func (m *module) checkOutputs(t *configurator.Task) error {
+	if m.tree == nil || m.folder == "" || !t.RawInput("outputsTemplate").IsNull() || !t.RawInput("done").IsNull() {
+		return nil
+	}
+	var mistakes diag.List
+	for _, output := range t.Definition.Outputs {
+		hasDefault := output.Definition != nil && output.Definition.HasDefault || t.Definition.OutputDefaults.Has(output.Name)
+		if !hasDefault && !m.tree.HasOutput(output.Name) {
+			mistakes.Add(diag.Errorf(cmp.Or(output.Mapping.Pos(), t.Pos()), "the module has no output %q", output.Name))
+		}
+	}
+	for _, name := range t.OutputAttributes() {
+		if !m.tree.HasOutput(name) {
+			mistakes.Add(diag.Errorf(t.Pos(), "the attribute %q is marked as an output, and the module has none of that name", name))
+		}
+	}
+	return mistakes.Err()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,8 @@ type workspace struct {
 	store     *store
 	// before is the state that the program starts from, or null.
 	before value.Value
+	// secrets are those that the state and the plan have shown so far.
+	secrets secrets
 	// lock has the providers that are installed.
 	lock source.Lock
 }
@@ -63,7 +66,7 @@ func openWorkspace(t *configurator.Task, s *settings) (*workspace, error) {
 	if strings.Contains(s.program[0], "/") && !filepath.IsAbs(s.program[0]) {
 		s.program[0] = filepath.Join(work, s.program[0])
 	}
-	return &workspace{settings: s, task: t, work: work, dir: work, store: newStore(t, s, work)}, os.MkdirAll(work, 0o700)
+	return &workspace{settings: s, task: t, work: work, dir: work, store: newStore(t, s, work), secrets: secrets{}}, os.MkdirAll(work, 0o700)
 }
 
 // behindWrapper returns the program that the actions setup-terraform and
@@ -98,6 +101,10 @@ func (w *workspace) close() {
 // prepare lays out the module and its state, installs its providers, and makes
 // sure that the state is the one which the instance was deployed with.
 func (w *workspace) prepare(ctx context.Context) (err error) {
+	if err := checkWorkspace(w.task, w.module); err != nil {
+		return err
+	}
+	w.hideSensitiveVariables()
 	kept, err := w.store.restore()
 	if err != nil {
 		return err
@@ -128,7 +135,7 @@ func (w *workspace) write(name string, data []byte) error {
 
 func (w *workspace) command(args ...string) configurator.Command {
 	return configurator.Command{
-		Args: slices.Concat(w.program, args), Dir: w.dir,
+		Args: slices.Concat(w.program, args), Dir: w.dir, Hide: w.secrets.texts(),
 		Env: []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_DATA_DIR=" + dataFolder},
 	}
 }
@@ -156,7 +163,8 @@ func (w *workspace) query(ctx context.Context, args ...string) (value.Value, err
 	return printed, nil
 }
 
-// plan makes the plan file. The program prints its differences in the log.
+// plan makes the plan file. The differences that the program prints are logged only
+// afterwards: they may hold copies of secrets, which the plan alone tells.
 func (w *workspace) plan(ctx context.Context) (plan, error) {
 	saved := filepath.Join(w.work, planFile)
 	args := []string{"plan", "-no-color", "-out=" + saved}
@@ -166,14 +174,21 @@ func (w *workspace) plan(ctx context.Context) (plan, error) {
 	if w.planOnly {
 		args = append(args, "-lock=false") // it must not make a deploy fail
 	}
-	if _, err := w.run(ctx, w.command(args...)); err != nil {
+	w.secrets.addRecorded(w.before)
+	command := w.command(args...)
+	command.Quiet = true
+	out, err := w.run(ctx, command)
+	defer func() { w.task.Logf("%s", w.secrets.masker().Mask(strings.TrimRight(out.Stdout.Text(), "\n"))) }()
+	if err != nil {
 		return plan{}, err
 	}
 	shown, err := w.query(ctx, "show", "-json", saved)
 	if err != nil {
 		return plan{}, err
 	}
-	return readPlan(shown)
+	planned, err := readPlan(shown)
+	maps.Copy(w.secrets, planned.secrets)
+	return planned, err
 }
 
 func readIfPresent(t *configurator.Task, name string) ([]byte, error) {

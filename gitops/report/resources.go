@@ -52,7 +52,7 @@ func (d *document) changedResources(tasks []Task) {
 	for _, t := range tasks {
 		b := d.block(block{head: "What " + code(t.Name) + " did:", language: "diff"})
 		for _, r := range t.Resources {
-			b.resource(r, pastTense[r.Action]+" "+r.Address)
+			b.resource(r, pastTense[r.Action]+strings.TrimPrefix(r.String(), string(r.Action)))
 		}
 	}
 }

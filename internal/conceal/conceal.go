@@ -75,6 +75,21 @@ func (v *Variables) addVariable(name string) {
 	v.add(spelling{name: name, text: v.environ[name]})
 }
 
+// MakePrivate makes private the variables that have one of these values, which
+// have turned out to be secrets.
+func (v *Variables) MakePrivate(texts ...string) {
+	if v == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(v.environ)) {
+		if slices.Contains(texts, v.environ[name]) {
+			v.addVariable(name)
+		}
+	}
+}
+
 // shortestPart keeps a line such as "users:" of a longer value from being hidden by itself.
 const shortestPart = 8
 

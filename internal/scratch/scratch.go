@@ -33,7 +33,7 @@ func Make(parent string) (*Dir, error) {
 			continue // another process took it for abandoned before we had locked it
 		}
 		// Where folders cannot be locked, none is taken for abandoned either.
-		removeAbandoned(filepath.Dir(path))
+		RemoveAbandoned(filepath.Dir(path))
 		return &Dir{path, lock}, nil
 	}
 }
@@ -55,8 +55,9 @@ func tryLock(path string) (*os.File, error) {
 	return file, nil
 }
 
-// removeAbandoned does what it can: the folders may be another user's.
-func removeAbandoned(parent string) {
+// RemoveAbandoned removes the folders in parent whose makers have died, as far as
+// it can: they may be another user's.
+func RemoveAbandoned(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) {

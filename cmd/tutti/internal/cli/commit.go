@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
@@ -88,6 +89,9 @@ func (a *app) commit(ctx context.Context, s *site, result *job.Result, f *jobFla
 		}
 	}
 	message := cmp.Or(f.message, fmt.Sprintf("Record %s job %s of %s\n\n%s", result.Workflow, result.ID, s.entry.Name, result.Counts))
+	if err := addKept(ctx, tree, paths); err != nil {
+		return fmt.Errorf("the job is saved, but not committed: %w", err)
+	}
 	commit, err := tree.CommitFiles(ctx, message, paths...)
 	if err != nil {
 		return fmt.Errorf("the job is saved, but not committed: %w", err)
@@ -101,4 +105,14 @@ func (a *app) commit(ctx context.Context, s *site, result *job.Result, f *jobFla
 		}
 	}
 	return nil
+}
+
+// addKept stages what tasks have kept, such as Terraform's state, even if git ignores it.
+func addKept(ctx context.Context, tree *git.Worktree, paths []string) error {
+	kept := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !slices.Contains(strings.Split(name, "/"), "active") })
+	if len(kept) == 0 {
+		return nil
+	}
+	_, err := git.Run(ctx, tree.Root, append([]string{"update-index", "--add", "--remove", "--"}, kept...)...)
+	return err
 }

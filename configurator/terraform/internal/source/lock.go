@@ -11,7 +11,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// Lock is a .terraform.lock.hcl, by the address of each provider.
+// LockFile is the name of a module's lock.
+const LockFile = ".terraform.lock.hcl"
+
+// Lock is such a file, by the address of each provider.
 type Lock map[string]Locked
 
 // Locked is the version of a provider, and the checksums of its packages.

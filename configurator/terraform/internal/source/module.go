@@ -26,6 +26,9 @@ type Tree struct {
 	// NeedsTofu is set if a module has files that only OpenTofu reads.
 	NeedsTofu bool
 
+	// AsksWhereItIs is set by [Tree.Reads] if the module makes absolute paths.
+	AsksWhereItIs bool
+
 	reader   Reader
 	root     *module
 	modules  []*module // each folder once, the root first
@@ -40,8 +43,6 @@ type Tree struct {
 type Backend struct {
 	// Type is "cloud" for a cloud block.
 	Type string
-	// Path is that of the backend "local" if it is a constant, or its default.
-	Path string
 	Pos  diag.Pos
 }
 
@@ -89,6 +90,9 @@ func (r Reader) Folder(dir string) (*Tree, error) {
 		t.mistakes.Add(diag.Errorf(diag.Pos{File: dir}, "the folder has no .tf file, so it is no module"))
 	}
 	t.readVariableFiles()
+	if data, ok := t.read(path.Join(dir, LockFile)); ok {
+		t.mistakes.Add(r.Cache.parse(path.Join(dir, LockFile), data).mistakes...)
+	}
 	return t, t.finish()
 }
 

@@ -93,11 +93,6 @@ func backendOf(settings hcl.Body) *Backend {
 	if len(b.Labels) > 0 {
 		backend.Type = b.Labels[0]
 	}
-	if path := attributesOf(b.Body)["path"]; backend.Type == "local" && path == nil {
-		backend.Path = "terraform.tfstate"
-	} else if backend.Type == "local" {
-		backend.Path, _ = constant(path)
-	}
 	return backend
 }
 

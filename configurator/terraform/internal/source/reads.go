@@ -66,6 +66,8 @@ func (r *readFinder) search(expr hclsyntax.Expression, at place) {
 func (r *readFinder) addCall(e *hclsyntax.FunctionCallExpr, at place) {
 	name := strings.TrimPrefix(e.Name, "core::")
 	switch {
+	case name == "abspath":
+		r.AsksWhereItIs = true
 	case name == "fileset" && len(e.Args) == 2:
 		for _, dir := range r.texts(e.Args[0], at) {
 			for _, glob := range r.texts(e.Args[1], at) {
@@ -75,19 +77,25 @@ func (r *readFinder) addCall(e *hclsyntax.FunctionCallExpr, at place) {
 	case slices.Contains(fileFunctions, name) && len(e.Args) > 0:
 		for _, file := range r.texts(e.Args[0], at) {
 			r.add(escape(file))
-			if name == "templatefile" {
-				r.searchTemplate(path.Join(r.root.dir, file), at)
+			if name == "templatefile" || name == "file" && slices.Contains(dataFormats, path.Ext(file)) {
+				r.searchFile(path.Join(r.root.dir, file), at)
 			}
 		}
 	}
 }
 
-func (r *readFinder) searchTemplate(name string, at place) {
+// dataFormats are those of files that a module decodes, and may take paths from.
+var dataFormats = []string{".json", ".yaml", ".yml", ".csv"}
+
+func (r *readFinder) searchFile(name string, at place) {
 	if r.templates[name] || strings.Contains(name, anything) {
 		return
 	}
 	r.templates[name] = true
 	text, _ := fs.ReadFile(r.reader.Files, name) // the program reports one that is missing
+	if slices.Contains(dataFormats, path.Ext(name)) && len(text) <= maxFileSize {
+		r.addWords(slices.Collect(strings.Lines(string(text))))
+	}
 	if template := parseTemplate(name, text, hcl.InitialPos); template != nil {
 		_ = hclsyntax.VisitAll(template, func(node hclsyntax.Node) hcl.Diagnostics {
 			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
@@ -98,7 +106,7 @@ func (r *readFinder) searchTemplate(name string, at place) {
 	}
 }
 
-var wordBreak = regexp.MustCompile("[\\s\"'`=;,|&<>()]+")
+var wordBreak = regexp.MustCompile("[\\s\"'`=;,|&<>()\\[\\]{}]+")
 
 // addWords takes the words that lead out of the root module's folder, whose own
 // files count anyway. One that names a folder above it is only the start of a path.
@@ -108,7 +116,8 @@ func (r *readFinder) addWords(texts []string) {
 			continue
 		}
 		for _, word := range append(wordBreak.Split(text, -1), text) {
-			word = path.Clean(word)
+			// What is unknown before "/../" is most likely the module's own folder.
+			word = path.Clean(strings.Replace(word, anything+"/../", "./../", 1))
 			name := path.Join(r.root.dir, word)
 			if strings.HasPrefix(word, "../") && name != "." && !strings.HasPrefix(r.root.dir+"/", name+"/") && !onlyUnknownBelowParent.MatchString(word) {
 				r.add(escape(word))

@@ -53,9 +53,13 @@ func TestReads(t *testing.T) {
 			more: map[string]string{"lib/part/main.tf.json": `{"variable": {"name": {}}, "locals": {"x": "${file(\"${path.module}/../${var.name}\")}"}}`},
 			want: []string{"lib/a", "lib/part"},
 		},
-		"with brackets":   {main: value(`file("../[a].json")`), want: []string{`infra/\[a\].json`}},
-		"a folder above":  {main: `locals { top = "${path.module}/../.." }`},
-		"out of the tree": {main: value(`[file("/etc/hosts"), file("../../../a")]`)},
+		"named in a file": {
+			main: value(`file(yamldecode(file("c.yaml")).policy)`), more: map[string]string{"infra/mod/c.yaml": "policy: ../a.txt\n"}, want: []string{"infra/a.txt", "infra/mod/c.yaml"},
+		},
+		"an unknown start": {main: value(`file("${replace(path.module, "a", "b")}/../a")`), want: []string{"infra/a"}},
+		"with brackets":    {main: value(`file("../[a].json")`), want: []string{`infra/\[a\].json`}},
+		"a folder above":   {main: `locals { top = "${path.module}/../.." }`},
+		"out of the tree":  {main: value(`[file("/etc/hosts"), file("../../../a")]`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := map[string]string{"infra/mod/main.tf": tt.main}

@@ -77,6 +77,16 @@ func ParseValues(name string, text []byte) (map[string]Value, error) {
 // Declares reports whether the root module has a variable.
 func (t *Tree) Declares(name string) bool { return t.root.variables[name] != nil }
 
+// IsSensitive reports whether the root module calls a variable sensitive.
+func (t *Tree) IsSensitive(name string) bool {
+	return t.Declares(name) && t.root.variables[name].sensitive
+}
+
+// HasOutput reports whether the root module has an output.
+func (t *Tree) HasOutput(name string) bool {
+	return slices.ContainsFunc(t.root.blocks, func(b *block) bool { return b.kind == "output" && b.labels[0] == name })
+}
+
 // CheckDeclared reports the values for which the root module has no variable,
 // less those that are only offered if it may decline them.
 func (t *Tree) CheckDeclared(values map[string]Value, mayDecline bool) error {

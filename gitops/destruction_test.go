@@ -114,6 +114,30 @@ func TestARoutineDestructionIsNotHeld(t *testing.T) {
 	w.Trace.Expect()
 }
 
+func TestAPullRequestDoesNotLoosenItsOwnRules(t *testing.T) {
+	w := databaseWorld(t, "forbid_deletions: true\n")
+	number := w.reviewed("zone", database("orders=2", "logs=1"), settings("allow_destroy: [terraform_data]\n"))
+	_, offer := w.mergeHeld(number, "also loosened the settings", "replace terraform_data.orders")
+	w.Trace.Expect()
+	w.say(forgetest.Author, number, offer)
+	w.Trace.Expect("destroy orders")
+	w.ship("later", database("orders=3", "logs=1"), "destroy orders")
+}
+
+func TestAPullRequestNeedsTheApprovalsThatItRemoves(t *testing.T) {
+	w := newWorld(t)
+	w.ship("first", ensemble("app", web(1)), "web 1")
+	w.Push("main", settings("approvals: 1\n"))
+	number := w.reviewed("alone", nodes("app", web(2)), settings("approvals: 0\n"))
+	w.mergeHeld(number, "also loosened the settings", "0 of 1 approvals")
+	w.Trace.Expect()
+
+	// Settings that come by themselves count at once.
+	w.Push("main", settings("parallel: 2\n"))
+	w.pushed()
+	w.Trace.Expect("web 2")
+}
+
 func TestAForbiddenDestructionCannotBeReleased(t *testing.T) {
 	w := databaseWorld(t, "")
 	number := w.reviewed("zone", database("orders=2", "logs=1"))

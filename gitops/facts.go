@@ -31,6 +31,9 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := d.keepPlannedRules(ctx); err != nil {
+		return err
+	}
 	d.pins = map[string]string{}
 	maps.Copy(d.pins, d.note.Accepted.Packages)
 	for i, c := range d.changes {

@@ -220,6 +220,18 @@ func (f *File) levels() Sections {
 	return slices.Concat(Sections{{Overrides: f.Overrides}}, f.Environments, f.Ensembles)
 }
 
+// KeepGuards takes back whatever lets more run or be destroyed unasked than under
+// earlier settings, and reports whether there was any.
+func (s *Settings) KeepGuards(earlier Settings) bool {
+	allowed := slices.DeleteFunc(slices.Clone(s.AllowDestroy), func(p ResourcePattern) bool {
+		return earlier.ForbidDeletions || !slices.Contains(earlier.AllowDestroy, p)
+	})
+	prune := s.Prune && earlier.Prune && !earlier.ForbidDeletions
+	loosened := len(allowed) < len(s.AllowDestroy) || prune != s.Prune || s.Approvals < earlier.Approvals || earlier.Manual && !s.Manual
+	s.AllowDestroy, s.Prune, s.Approvals, s.Manual = allowed, prune, max(s.Approvals, earlier.Approvals), s.Manual || earlier.Manual
+	return loosened
+}
+
 // Follows reports whether the settings put their ensemble after other.
 func (s Settings) Follows(other Ensemble) bool {
 	return slices.ContainsFunc(s.After, func(p Pattern) bool {

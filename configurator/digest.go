@@ -189,11 +189,13 @@ func writeAsUnfurl(w hash.Hash, v value.Value) (marks value.Marks) {
 }
 
 func sortedEntries(v value.Value) []value.Entry {
-	return slices.SortedFunc(slices.Values(v.Map().Entries()), func(a, b value.Entry) int {
+	entries := slices.Clone(v.Map().Entries())
+	slices.SortFunc(entries, func(a, b value.Entry) int {
 		x, _ := a.Key.AsFloat()
 		y, _ := b.Key.AsFloat()
 		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a.Name(), b.Name()))
 	})
+	return entries
 }
 
 // digestedForm returns what a digest takes for an object.

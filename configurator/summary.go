@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
 	"github.com/tutti-ops/tutti/value"
@@ -33,12 +34,15 @@ type Summary struct {
 	parts   []summaryPart
 	waits   value.Marks
 	secrets []summaryPart
+	meter   *budget.Meter
+	// unpaid is how many values the meter has yet to hear of, and held the bytes of the parts.
+	unpaid, held int
 }
 
 type summaryPart struct{ name, text string }
 
 // NewSummary returns an empty summary for the values of a topology.
-func NewSummary(t *topology.Topology) *Summary { return &Summary{root: t.Dir} }
+func NewSummary(t *topology.Topology) *Summary { return &Summary{root: t.Dir, meter: t.Meter()} }
 
 // Add adds a value. Of two with one name, both count.
 func (s *Summary) Add(name string, v value.Value) { s.add(name, v, value.Null) }
@@ -46,6 +50,9 @@ func (s *Summary) Add(name string, v value.Value) { s.add(name, v, value.Null) }
 // add lets a value with a secret or an unknown in it count as it is written
 // too, so that an edit around that part is seen.
 func (s *Summary) add(name string, v, raw value.Value) {
+	if s.meter.Err() != nil {
+		return
+	}
 	const usualSize = 48
 	var b strings.Builder
 	b.Grow(usualSize)
@@ -54,11 +61,13 @@ func (s *Summary) add(name string, v, raw value.Value) {
 		b.WriteString("from")
 		s.write(&b, name, raw)
 	}
-	s.parts = append(s.parts, summaryPart{name, b.String()})
+	if s.affords(v, b.Len()) {
+		s.parts = append(s.parts, summaryPart{name, b.String()})
+	}
 }
 
 func (s *Summary) write(b *strings.Builder, name string, v value.Value) {
-	if v.Marks().Secret() {
+	if s.unpaid++; v.Marks().Secret() {
 		s.secrets = append(s.secrets, summaryPart{name, v.Repr()})
 		b.WriteString("secret;")
 		return

@@ -103,7 +103,7 @@ func NewTask(o *Operation, s Setting) *Task {
 // Render renders the task with its configurator. The engine calls it.
 func (t *Task) Render() (Rendering, error) {
 	defer t.leaveWorkFolder()
-	rendering, err := guarded(t, func() (Rendering, error) { return t.configurator.Render(t) })
+	rendering, err := guarded(t, t.renderWithinBudget)
 	defer t.lock()()
 	if err == nil && !rendering.Skip {
 		_, err = t.environment()

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/conceal"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/plan"
@@ -40,6 +41,7 @@ type Ensemble struct {
 	keepsSecrets *configurator.Operation
 	// resting is a topology that no plan or job changes.
 	resting *topology.Topology
+	meter   *budget.Meter
 
 	specOnce, digestOnce sync.Once
 	specification        *plan.Spec
@@ -115,12 +117,15 @@ func (e *Ensemble) Live() []string {
 // Fingerprint returns the SHA-256 of what the spec says a task is, whatever the
 // status. It is false if the spec has no such task.
 func (e *Ensemble) Fingerprint(ctx context.Context, id plan.TaskID) (string, bool) {
-	return e.spec(ctx).Fingerprint(id)
+	whole, _ := askSpec(ctx, e, func(s *plan.Spec) string { whole, _ := s.Fingerprint(id); return whole })
+	return whole, whole != ""
 }
 
-// Fingerprints returns the fingerprint of every operation of every instance.
+// Fingerprints returns the fingerprint of every operation of every instance,
+// or none if that is over a plan's budget.
 func (e *Ensemble) Fingerprints(ctx context.Context) map[plan.TaskID]string {
-	return e.spec(ctx).Fingerprints()
+	all, _ := askSpec(ctx, e, (*plan.Spec).Fingerprints)
+	return all
 }
 
 // Graph returns the nodes, with their requirements and the attributes that
@@ -129,7 +134,7 @@ func (e *Ensemble) Graph(ctx context.Context) (plan.Graph, error) {
 	if len(e.python) > 0 {
 		return plan.Graph{}, errors.New("an ensemble that is handed to the unfurl command has no graph")
 	}
-	return e.spec(ctx).Graph(), nil
+	return askSpec(ctx, e, (*plan.Spec).Graph)
 }
 
 func (e *Ensemble) spec(ctx context.Context) *plan.Spec {

@@ -9,6 +9,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/topology"
@@ -39,6 +40,10 @@ func NeedsPython(err error) bool {
 // Load reads and checks the ensemble whose file is at path. The error is a
 // [*LoadError], with all the mistakes that were found.
 func (w *Workspace) Load(ctx context.Context, path string, o project.Options) (*Ensemble, error) {
+	return w.loadWithinBudget(ctx, path, o)
+}
+
+func (w *Workspace) load(ctx context.Context, path string, o project.Options) (*Ensemble, error) {
 	manifest, err := w.files.Load(ctx, path, o)
 	if w.handsOff(err) {
 		o.SkipPython = true
@@ -75,7 +80,10 @@ func (w *Workspace) Load(ctx context.Context, path string, o project.Options) (*
 
 // compile reads the state, the templates and the externals of a manifest.
 func (w *Workspace) compile(ctx context.Context, manifest *project.Manifest, o project.Options) (*Ensemble, error) {
-	e := &Ensemble{workspace: w, manifest: manifest, options: o}
+	e := &Ensemble{workspace: w, manifest: manifest, options: o, meter: budget.From(ctx)}
+	if err := e.chargeState(); err != nil {
+		return nil, err
+	}
 	var stateErr, modelErr error
 	e.state, stateErr = state.Read(manifest.Expanded)
 	e.model, modelErr = e.loadModel(ctx)

@@ -32,6 +32,10 @@ type Context struct {
 // repository. The error lists every mistake that would stop the job. An
 // ensemble that needs Python is planned by the unfurl command, which runs its code.
 func (e *Ensemble) Plan(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
+	return e.planWithinBudget(ctx, o, c)
+}
+
+func (e *Ensemble) plan(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
 	if err := e.checkOwnRecord(ctx, c); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/tutti-ops/tutti/configurator/shell"
 	"github.com/tutti-ops/tutti/configurator/template"
 	"github.com/tutti-ops/tutti/configurator/terraform"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/project"
 	"github.com/tutti-ops/tutti/tosca"
@@ -120,8 +121,12 @@ func (w *Workspace) child(c Config) (*Workspace, error) {
 }
 
 // Ensembles lists the repository's ensembles, sorted by path.
-func (w *Workspace) Ensembles(ctx context.Context) ([]project.Entry, error) {
-	return w.files.Ensembles(ctx)
+func (w *Workspace) Ensembles(ctx context.Context) (entries []project.Entry, err error) {
+	err = budget.For(ctx).Run(ctx, "", func(ctx context.Context) (err error) {
+		entries, err = w.files.Ensembles(ctx)
+		return err
+	})
+	return entries, err
 }
 
 // Find returns the ensemble that a name means in the folder dir: a file, a

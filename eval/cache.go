@@ -5,8 +5,11 @@ import (
 	"sync/atomic"
 )
 
-// maxCached bounds a cache in a process that lives long.
-const maxCached = 1 << 16
+// These bound a cache in a process that lives long.
+const (
+	maxCached    = 1 << 16
+	maxCachedKey = 256
+)
 
 // cache remembers the successes of compute, and forgets all when it is full.
 type cache[T any] struct {
@@ -20,7 +23,7 @@ func (c *cache[T]) get(key string) (T, error) {
 		return result.(T), nil
 	}
 	result, err := c.compute(key)
-	if err == nil {
+	if err == nil && len(key) <= maxCachedKey {
 		if c.stored.Add(1)%maxCached == 0 {
 			c.results.Clear()
 		}

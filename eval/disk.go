@@ -166,6 +166,9 @@ func (w *World) readBytes(place string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if info.Size() > maxBytes {
+		return nil, errLargeFile
+	}
 	file, err := files.Open(name)
 	if err != nil {
 		return nil, err
@@ -174,10 +177,12 @@ func (w *World) readBytes(place string) ([]byte, error) {
 	return readLimited(file)
 }
 
+var errLargeFile = fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
+
 func readLimited(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
+		return nil, errLargeFile
 	}
 	return data, err
 }

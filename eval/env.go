@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -27,6 +28,7 @@ type Env struct {
 	declared map[string]bool
 	// mayHave, in a sealed plan, reports whether the job may have a variable that vars lacks.
 	mayHave func(name string) bool
+	meter   *budget.Meter
 }
 
 // NewEnv returns the variables of a list such as os.Environ gives.
@@ -43,6 +45,13 @@ func NewEnv(environ []string) *Env {
 // UnknownEnv returns the environment of a sealed plan, in which each variable
 // that no rule declares or removes is unknown.
 func UnknownEnv() *Env { return &Env{mayHave: func(string) bool { return true }} }
+
+// Within returns e such that a plan pays for each [Env.Apply] to it and to its results.
+func (e *Env) Within(m *budget.Meter) *Env {
+	metered := *e
+	metered.meter = m
+	return &metered
+}
 
 // Get returns a variable's text. If that is unknown, so is whether it is set.
 func (e *Env) Get(name string) (value.Value, bool) {
@@ -92,7 +101,7 @@ func (e *Env) Apply(rules value.Value) (*Env, error) {
 	if rules.IsUnknown() {
 		return UnknownEnv(), nil
 	}
-	edit := envEdit{from: e, Env: Env{e.vars.Clone(), maps.Clone(e.declared), e.mayHave}}
+	edit := envEdit{from: e, Env: Env{vars: e.vars.Clone(), declared: maps.Clone(e.declared), mayHave: e.mayHave, meter: e.meter}}
 	if err := edit.applyAll(rules); err != nil {
 		return nil, err
 	}
@@ -114,7 +123,18 @@ func (e *envEdit) applyAll(rules value.Value) error {
 	if e.declared == nil {
 		e.declared = map[string]bool{}
 	}
+	// The variables are copied, and a rule that removes or has a pattern goes through all of them.
+	const variableSteps = 8
+	perPass := func() budget.Cost { return budget.Cost{Steps: variableSteps * (e.vars.Len() + e.from.vars.Len())} }
+	if err := e.from.meter.Spend(rules.Pos(), perPass()); err != nil {
+		return err
+	}
 	for _, rule := range rules.Map().Entries() {
+		if strings.ContainsAny(rule.Name(), "-*?[!") {
+			if err := e.from.meter.Spend(rule.Key.Pos(), perPass()); err != nil {
+				return err
+			}
+		}
 		if err := e.apply(rule.Name(), rule.Value.WithMarks(rules.Marks())); err != nil {
 			var problems diag.List
 			problems.AddError(rule.Key.Pos(), err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -47,7 +48,8 @@ func (s *Scope) place(prefix string, err error) error {
 
 // isFatal reports whether err must end even an evaluation that is only tried.
 func isFatal(err error) bool {
-	return errors.Is(err, errLimit) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	_, overBudget := errors.AsType[budget.Exceeded](err)
+	return overBudget || errors.Is(err, errLimit) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // hide drops the message of an error that arose from values with these marks.

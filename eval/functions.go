@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -28,7 +29,7 @@ func init() {
 		"container_image": pure(containerImageFunc),
 		"scalar":          pure(scalarFunc),
 		"scalar_value":    pure(scalarValue),
-		"validate_json":   pure(validateJSON),
+		"validate_json":   validateJSON,
 		"generate_string": generateFunc,
 		"_generate":       generateFunc,
 		"template":        templateFunc,
@@ -72,6 +73,11 @@ func pure(f pureFunc) Func {
 	return func(c Call) (value.Value, error) {
 		arg, options, err := c.plainArgs()
 		if err != nil {
+			return value.Null, err
+		}
+		// The slowest of them, such as to_label, take a step for each byte.
+		size := budget.SizeOf(value.List(arg, options.Value()))
+		if err := c.charge(budget.Cost{Steps: size.Values*planSteps + size.Bytes}); err != nil {
 			return value.Null, err
 		}
 		return guarded(marksOf(arg, options.Value()), func() (value.Value, error) { return f(arg, options) })

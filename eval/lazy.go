@@ -28,6 +28,9 @@ func (m *lazyMap) Keys() []string { return m.raw.Map().Keys() }
 
 func (m *lazyMap) Attr(name string) (value.Value, bool, error) {
 	raw := m.raw.Get(name)
+	if err := m.scope.world.meter().Read(raw); err != nil {
+		return value.Null, true, err
+	}
 	if IsConstant(raw) {
 		return raw, m.raw.Map().Has(name), nil
 	}

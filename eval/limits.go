@@ -1,8 +1,10 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -17,6 +19,8 @@ const (
 
 	// fileSteps is what it costs to look for a file.
 	fileSteps = 20
+	// planSteps is what a step costs in a plan's budget.
+	planSteps = 8
 	// stepsPerCheck is how often the context is asked whether to stop.
 	stepsPerCheck = 1024
 )
@@ -49,11 +53,17 @@ func (s *Scope) spend(steps int) error {
 	if *s.steps += steps; *s.steps > maxSteps {
 		return placedError{s.errorf("the expression takes more than %d steps", maxSteps), errLimit}
 	}
+	if err := s.charge(budget.Cost{Steps: steps * planSteps}); err != nil {
+		return err
+	}
 	if before/stepsPerCheck != *s.steps/stepsPerCheck {
 		return s.world.context().Err()
 	}
 	return nil
 }
+
+// charge has the plan pay for something.
+func (s *Scope) charge(c budget.Cost) error { return s.world.meter().Spend(s.source.Pos(), c) }
 
 // extent measures a value. Values share their parts, so one that is small in
 // memory can be vast once it is written out.
@@ -89,6 +99,8 @@ func (e *extent) add(v value.Value, depth int) error {
 		}
 	}
 	for _, entry := range v.Map().Entries() {
+		key, _ := entry.Key.AsString()
+		e.bytes += len(key)
 		if err := e.add(entry.Value, depth+1); err != nil {
 			return err
 		}
@@ -109,6 +121,7 @@ func isTransient(object value.Object) bool {
 func (s *Scope) settle(v value.Value) (value.Value, error) {
 	var size extent
 	err := size.add(v, 0)
+	err = cmp.Or(s.charge(budget.Size{Values: size.values + len(v.Marks().Waits), Bytes: size.bytes}.Keeping()), err)
 	if err == nil && s.steps != nil {
 		// Measuring is cheap beside other steps, but a loop can repeat it.
 		err = s.spend(size.values/16 + size.bytes/1024)

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"cmp"
+
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -58,6 +60,9 @@ func (s *Scope) loop(collection, body value.Value) (matches, error) {
 	if keyExpr.IsNull() && valueExpr.IsNull() {
 		valueExpr = body
 	}
+	if err := s.world.meter().Read(collection); err != nil {
+		return matches{}, err
+	}
 	results := matches{marks: collection.Marks()}
 	keyed := value.NewMap(0)
 	var size extent
@@ -68,7 +73,7 @@ func (s *Scope) loop(collection, body value.Value) (matches, error) {
 			return matches{}, err
 		}
 		v := found.one()
-		if err := size.add(v, 0); err != nil {
+		if err := cmp.Or(size.add(v, 0), s.world.meter().Read(v), s.world.meter().Read(key)); err != nil {
 			return matches{}, err
 		}
 		signal := max(signalOf(key), signalOf(v))

@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -18,6 +20,9 @@ type walker struct {
 
 // walkPath returns the matches of a path expression.
 func (s *Scope) walkPath(text string) (matches, error) {
+	if err := s.charge(budget.Cost{Steps: len(text)}); err != nil {
+		return matches{}, err
+	}
 	segments, err := pathCache.get(text)
 	if err != nil {
 		return matches{}, err
@@ -127,6 +132,10 @@ func (w *walker) step(v value.Value, seg segment, rest []segment) (bool, error) 
 		return w.eachItem(v, seg, rest)
 	}
 	next, found, err := member(v, seg)
+	text, _ := v.AsString()
+	if steps := len(next.Items()) + len(text)/8; steps > 0 && err == nil {
+		err = w.scope.charge(budget.Cost{Steps: steps})
+	}
 	if err != nil || !found {
 		return false, err
 	}
@@ -151,7 +160,11 @@ func (w *walker) eachItem(list value.Value, seg segment, rest []segment) (matche
 // eachValue applies the rest of a path to each value of a map.
 func (w *walker) eachValue(v value.Value, first bool, rest []segment) (matched bool, err error) {
 	first = w.probing || len(rest) == 0 && first || len(rest) > 0 && rest[0].first
-	for _, key := range keysOf(v) {
+	keys := keysOf(v)
+	if err := w.scope.charge(budget.Cost{Steps: len(keys) * planSteps}); err != nil {
+		return false, err
+	}
+	for _, key := range keys {
 		next, found, err := attr(v, key)
 		if err == nil && found {
 			found, err = w.follow(next.WithMarks(v.Marks()), rest)
@@ -187,10 +200,14 @@ func (w *walker) passes(v value.Value, seg segment) (bool, error) {
 // equals compares v with a test's operand, which is a variable or is read as
 // the kind of value that v is.
 func (w *walker) equals(v value.Value, operand string) (bool, error) {
+	if err := w.scope.world.meter().Read(v); err != nil {
+		return false, err
+	}
 	object, _ := v.AsObject()
 	matcher, isMatcher := object.(Matcher)
 	if name, ok := strings.CutPrefix(operand, "$"); ok {
 		other, found, err := w.scope.Var(name)
+		err = cmp.Or(err, w.scope.world.meter().Read(other))
 		w.found.marks = w.found.marks.Union(marksOf(v, other))
 		if isMatcher {
 			return found && matcher.Matches(other.Text()), err

@@ -11,6 +11,9 @@ import (
 // A string that is sensitive or unknown already is never a template: a
 // password may hold "{{". So mark a secret after evaluating it, not before.
 func (s *Scope) Resolve(raw value.Value) (value.Value, error) {
+	if err := s.world.meter().Read(raw); err != nil {
+		return value.Null, err
+	}
 	if IsConstant(raw) {
 		return raw, nil
 	}

@@ -3,8 +3,10 @@ package eval
 import (
 	"context"
 	"io/fs"
+	"sync"
 	"sync/atomic"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -76,6 +78,8 @@ type World struct {
 	UpdateEnv func(rules value.Value)
 
 	lazyDepth atomic.Int32
+	findMeter sync.Once
+	found     *budget.Meter
 }
 
 // Scope returns a scope with no current object and no variables. Its
@@ -87,6 +91,12 @@ func (w *World) context() context.Context {
 		return context.Background()
 	}
 	return w.Context
+}
+
+// meter returns that of the plan which the context comes from, or nil.
+func (w *World) meter() *budget.Meter {
+	w.findMeter.Do(func() { w.found = budget.From(w.context()) })
+	return w.found
 }
 
 // Func is a function of the expression language. If its argument is unknown

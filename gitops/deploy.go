@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/history"
@@ -55,6 +56,8 @@ type pass struct {
 	view    *hosted.View
 	layout  sealed.Layout
 	history *history.History
+	// policies are what the view's notes should remember, and lost those that the front end lacks.
+	policies, lost []governance.Memory
 	// seen has the version of each ensemble that this pass has dealt with.
 	seen map[string]string
 	// made has the accounts that this pass has made, whole, by id, and order their ids.
@@ -142,6 +145,7 @@ func (p *pass) refresh(ctx context.Context) error {
 	}
 	entries, _ := v.Tree.Entries(ctx) // steps reports this
 	p.view, p.layout = v, sealed.Layout{Mirror: p.mirror, Entries: entries}
+	p.readPolicies()
 	return nil
 }
 
@@ -167,7 +171,7 @@ func (p *pass) round(ctx context.Context, steps []rules.Step) (worked bool, err 
 		}
 		entry := p.view.Snapshot.Entries[s.Path]
 		n := p.noteOf(s.Path)
-		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.Entry, n) && !p.request.concerns(s.Entry, n) {
+		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.Entry, n) && !p.request.concerns(s.Entry, n) && p.remembersPolicies(n) {
 			continue
 		}
 		p.seen[s.Path], worked = now, true

@@ -133,6 +133,7 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 		return false, err
 	}
 	d.inheritNote()
+	d.note.Policies = d.policiesFor(d.note)
 	d.tip, d.inputs, d.survey = d.view.Snapshot.Tip, d.fingerprint(ctx, d.Entry), d.view.Tree.Survey(ctx, d.Entry)
 	d.seen[d.Path] = d.inputs
 	d.settings = d.view.Of(d.Ensemble, d.note.Deployed.Ensemble())
@@ -237,12 +238,12 @@ var outcomes = map[gate.Action]report.Outcome{
 // passes asks the gate, and fills in the result if there is to be no job.
 func (d *deployment) passes() bool {
 	d.facts.Now = time.Now()
-	verdict := gate.Decide(d.facts)
+	verdict := d.heldForLostPolicies(gate.Decide(d.facts))
 	r := &d.run.Result
 	switch blockers := d.blockers(); {
 	case verdict.Action == gate.Run && len(blockers) > 0:
 		r.Outcome, r.Reasons = report.Blocked, append(r.Reasons, blockers...)
-	case verdict.Action == gate.Run, verdict.Action == gate.Skip && len(blockers) == 0 && d.worthRecording():
+	case verdict.Action == gate.Run, verdict.Action == gate.Skip && len(blockers) == 0 && d.worthRecording() && d.lostPolicies(d.Environment, d.note) == nil:
 		return true
 	case verdict.Action == gate.Skip:
 		r.Outcome = report.Unchanged

@@ -107,7 +107,9 @@ func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
 	if reason, frozen := gate.Frozen(settings.Limits, time.Now()); frozen {
 		return nil, uncheckedError(reason)
 	}
-	switch {
+	switch lost := d.lostPolicies(d.Environment, d.note); {
+	case lost != nil:
+		return nil, uncheckedError(lost[0])
 	case survey.Python:
 		return nil, uncheckedError("it needs Python")
 	case err != nil:

@@ -47,6 +47,11 @@ type Config struct {
 	Allows func(path string) bool
 	// Policy is the operator's limits, which the repository can only tighten.
 	Policy config.Policy
+	// PolicyHistory, if not nil, makes a deploy wait for a policy that git
+	// remembers and the front end has lost.
+	PolicyHistory *PolicyHistory
+	// Supervise, if not nil, is given each review of a pull request to call.
+	Supervise func(ctx context.Context, pr forge.PullRequest, review func(context.Context) error) error
 	// Runtime says what a job's operations get. If nil, they get no variables.
 	Runtime func(ctx context.Context, target Target) (Runtime, error)
 	// Observer, if not nil, follows each run.

@@ -51,7 +51,7 @@ type review struct {
 	writer *bool
 }
 
-func (r *review) run(ctx context.Context) (result Result, err error) {
+func (r *review) runInTurn(ctx context.Context) (result Result, err error) {
 	done, err := r.cfg.Mirror.turns.take(ctx, "review "+strconv.Itoa(r.pr.Number), true)
 	if err != nil {
 		return Result{}, err
@@ -78,7 +78,9 @@ func (r *review) run(ctx context.Context) (result Result, err error) {
 // after, so that of two reviews at once the one of the newest commits lasts.
 func (r *review) attempt(ctx context.Context, last bool) (result Result, current bool, err error) {
 	p, err := r.propose(ctx)
-	if err != nil || p == nil {
+	if errors.Is(err, errSuperseded) {
+		return Result{}, false, nil
+	} else if err != nil || p == nil {
 		return Result{}, true, err
 	}
 	r.latest = p
@@ -142,7 +144,7 @@ func (r *review) propose(ctx context.Context) (p *planning.Proposal, err error) 
 	p = proposeInto(r.view, r.pr.Head, r.pr.Fork)
 	p.Also = r.also
 	p.HandOff = func(ctx context.Context, e sealed.Entry) (*plan.Plan, error) { return r.handOff(ctx, p, e) }
-	if err := p.Plan(ctx); err != nil {
+	if err := r.whileWanted(ctx, p.Plan); err != nil {
 		return nil, err
 	}
 	p.Report.Draft, p.Report.Links = r.pr.Draft, r.repo.Links()

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -116,6 +117,9 @@ func (r *renderer) attribute(subject, key val) (val, bool) {
 	o, _ := subject.AsObject()
 	r.step(callSteps)
 	v, found, err := o.Attr(key.Text())
+	if items := len(v.Items()); items > 0 { // an object may make its lists anew
+		r.afford(budget.Cost{Steps: items})
+	}
 	if err != nil && key.IsSensitive() {
 		panic(failf("cannot read the attribute %s", key))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -135,6 +136,13 @@ func (r *renderer) callHost(f Func, args arguments) val {
 		if args.Named != nil {
 			exported.Named = r.export(args.Named.Value()).Map()
 		}
+		// A host's function may take a step for each byte, as to_label does.
+		steps := 0
+		for _, arg := range exported.Positional {
+			values, bytes := arg.Extent()
+			steps += values + bytes
+		}
+		r.afford(budget.Cost{Steps: steps})
 		v, err := f(exported)
 		if err != nil && r.seen.Sensitive {
 			err = withoutSecrets(err, exported)

@@ -3,6 +3,7 @@ package jinja
 import (
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -219,7 +220,9 @@ func (r *renderer) truth(v val) bool {
 		return false
 	}
 	if m, ok := objectAs[value.Mapping](v); ok {
-		return len(m.Keys()) > 0
+		keys := len(m.Keys())
+		r.afford(budget.Cost{Steps: keys})
+		return keys > 0
 	}
 	return amount(r.defined(v)).Truthy()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -118,6 +119,7 @@ func (r *renderer) sorted(items []val, key func(val) val, reverse bool) []val {
 	before := r.steps
 	keys := mapped(items, key)
 	r.step((r.steps - before) * bits.Len(uint(len(items))) / 4)
+	r.afford(budget.Cost{Steps: 2 * len(items) * bits.Len(uint(len(items)))})
 	positions := make([]int, len(items))
 	for i := range positions {
 		positions[i] = i

@@ -52,8 +52,12 @@ func render(ctx context.Context, source val, env *Env, finish func(*renderer, *o
 	r := newRenderer(ctx, env)
 	var result val
 	err := r.run(func() {
+		r.step(renderSteps)
 		r.execFile(r.open(source, true))
 		result = r.export(finish(r, r.out)).WithMarks(value.Marks{Sensitive: r.sensitive})
 	})
+	if refusal := r.charge(0); refusal != nil { // the result is the caller's to pay for
+		return value.Null, refusal
+	}
 	return result, err
 }

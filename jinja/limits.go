@@ -1,6 +1,12 @@
 package jinja
 
-import "github.com/tutti-ops/tutti/value"
+import (
+	"cmp"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
+	"github.com/tutti-ops/tutti/value"
+)
 
 // The limits of one render. docs/templates.md states them.
 const (
@@ -20,7 +26,10 @@ const (
 	entryBytes   = 160
 	callSteps    = 4
 	failureSteps = 50
-	pollSteps    = 4096 // between looks at the context
+	renderSteps  = 5
+	planSteps    = 2    // of the plan's, for one of the render's
+	pollSteps    = 4096 // between looks at the context and the plan's budget
+	pollBytes    = 64 << 10
 )
 
 func exceeded(format string, limit int) *failure {
@@ -41,15 +50,41 @@ func (r *renderer) poll() {
 	if r.steps > maxSteps {
 		panic(exceeded("takes more than %d steps", maxSteps))
 	}
-	if err := r.ctx.Err(); err != nil {
+	if err := cmp.Or(r.charge(r.allocated), r.ctx.Err()); err != nil {
 		panic(&failure{cause: err, fatal: true})
 	}
+}
+
+// charge has the plan pay for the work since the last call, and for the memory
+// that is held meanwhile: a host's function may start another render within this one.
+func (r *renderer) charge(held int) error {
+	total := budget.Cost{Steps: planSteps*r.steps + r.allocated/budget.BytesPerStep, Memory: held}
+	due := budget.Cost{Steps: total.Steps - r.charged.Steps, Memory: total.Memory - r.charged.Memory, Matching: r.matching}
+	r.charged, r.matching = total, 0
+	return r.meter.Spend(r.pos(), due)
+}
+
+// afford is for work that counts in the plan's budget, but not in the render's own limits.
+func (r *renderer) afford(c budget.Cost) {
+	if err := r.meter.Spend(r.pos(), c); err != nil {
+		panic(&failure{cause: err, fatal: true})
+	}
+}
+
+func (r *renderer) pos() diag.Pos {
+	if r.place.file == nil {
+		return diag.Pos{}
+	}
+	return r.place.file.source.Pos()
 }
 
 // allocate accounts for memory.
 func (r *renderer) allocate(bytes int) {
 	if r.allocated += bytes; r.allocated > maxAllocated {
 		panic(exceeded("makes more than %d MiB of values", maxAllocated>>20))
+	}
+	if r.allocated-r.charged.Memory > pollBytes {
+		r.poll()
 	}
 }
 

@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -13,6 +14,9 @@ func (r *renderer) gather(set *markSet, marks value.Marks) {
 	set.Sensitive = set.Sensitive || marks.Sensitive
 	for _, w := range marks.Waits {
 		r.step(1 + len(set.Waits)/64)
+		if steps := len(set.Waits) / 8; steps > 0 {
+			r.afford(budget.Cost{Steps: steps})
+		}
 		if !slices.Contains(set.Waits, w) {
 			set.Waits = append(set.Waits, w)
 		}

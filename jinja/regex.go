@@ -12,8 +12,7 @@ import (
 // The limits of matching, which backtracks and so is not counted in steps.
 const (
 	maxMatchedText = 1 << 20
-	maxRegexTime   = 2 * python.MaxMatchTime // of the slow matches of one render
-	slowMatch      = 200 * time.Microsecond
+	maxRegexTime   = 2 * python.MaxMatchTime // of one render
 	cachedPatterns = 256
 )
 
@@ -44,8 +43,9 @@ func (r *renderer) compile(source string, ignoreCase, multiline bool) *python.Re
 	if p != nil {
 		return p
 	}
-	r.step(10 * (failureSteps + len(source)))
+	start := time.Now()
 	p, err := python.CompileRegexp(source, key.options)
+	r.timed(start)
 	if err != nil {
 		panic(failf("the regular expression is not valid: %s", err))
 	}
@@ -80,14 +80,22 @@ func (r *renderer) match(p *python.Regexp, text []rune, previous *regexp2.Match)
 	} else {
 		m, err = p.FindNextMatch(previous)
 	}
-	if took := time.Since(start); took > slowMatch {
-		r.regexTime += took
-	} else {
-		r.step(int(took / (200 * time.Nanosecond)))
-	}
-	// The error is a timeout, and is not shown because it quotes the text.
-	if err != nil || r.regexTime > maxRegexTime {
-		panic(exceeded("spends more than %d ms in regular expressions", int(python.MaxMatchTime.Milliseconds())))
+	r.timed(start)
+	if err != nil { // a timeout, which is not shown because it quotes the text
+		panic(tooSlow())
 	}
 	return m
+}
+
+// timed accounts for what the engine has done since start.
+func (r *renderer) timed(start time.Time) {
+	took := time.Since(start)
+	r.matching += took
+	if r.regexTime += took; r.regexTime > maxRegexTime {
+		panic(tooSlow())
+	}
+}
+
+func tooSlow() *failure {
+	return exceeded("spends more than %d ms in regular expressions", int(python.MaxMatchTime.Milliseconds()))
 }

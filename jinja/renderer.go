@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -19,6 +20,12 @@ type renderer struct {
 
 	steps, nextPoll, allocated int
 	regexTime                  time.Duration
+
+	meter *budget.Meter
+	// charged is how much of steps and allocated the plan has paid for, and
+	// matching the time in regular expressions that it has not.
+	charged  budget.Cost
+	matching time.Duration
 
 	mutates    bool
 	versions   map[identity]*cell // the lists and maps that the template changed
@@ -47,7 +54,7 @@ func newRenderer(ctx context.Context, env *Env) *renderer {
 	if env == nil {
 		env = &emptyEnv
 	}
-	r := &renderer{ctx: ctx, env: env, nextPoll: pollSteps}
+	r := &renderer{ctx: ctx, env: env, meter: budget.From(ctx), nextPoll: pollSteps}
 	r.scope, r.out = &r.top, &r.topOutput
 	return r
 }

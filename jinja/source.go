@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -45,6 +46,8 @@ func (r *renderer) open(source val, strip bool) *file {
 		f.start = len(text) - len(body)
 		body = strings.TrimSuffix(strings.TrimSuffix(body, "\n"), "\r")
 	}
+	// A cached parse costs the same, so that no limit depends on earlier renders.
+	r.afford(budget.Cost{Steps: len(body) / 2})
 	if f.template = parses.get(body); f.template == nil {
 		f.template = parse(f, body)
 		if !source.IsSensitive() {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -49,7 +48,7 @@ func (r *renderer) defined(v val) val {
 		failed = failf("%s", u.reason)
 	}
 	if name, ok := u.name.(word); ok && r.guess == nil && !r.seen.Unknown() {
-		failed.hint = diag.DidYouMean(string(name), r.candidates(u))
+		failed.hint = r.meter.DidYouMean(string(name), func() []string { return r.candidates(u) })
 	}
 	failed.place = u.place
 	panic(failed)

@@ -25,6 +25,9 @@ func (s *Schedule) Plan() *Plan {
 	ends := make([][]int, len(s.Steps))
 	for n, step := range s.Steps {
 		for _, before := range step.After {
+			if !s.affordsToWait(len(ends[before.Index()])) {
+				return p
+			}
 			ends[n] = append(ends[n], ends[before.Index()]...)
 		}
 		if step.Operation == nil {
@@ -33,7 +36,9 @@ func (s *Schedule) Plan() *Plan {
 		for _, part := range append([]*Step{step}, step.subtasks...) {
 			task := s.task(part, step)
 			task.After, ends[n] = ends[n], []int{len(p.Tasks)}
-			p.Tasks = append(p.Tasks, task)
+			if p.Tasks = append(p.Tasks, task); !s.affordsTask(task) {
+				return p
+			}
 		}
 	}
 	for _, c := range s.chainsInOrder() {
@@ -153,6 +158,7 @@ func (s *Schedule) change(c *chain) (Change, bool) {
 // differences compares a node's properties, as a step will see them, with what they were.
 func (s *Schedule) differences(step *Step, isNew bool) []Diff {
 	n := step.Node
+	defer s.in.Topology.Meter().Scratch()()
 	// Showing a property must not make the plan depend on it.
 	observer := &Step{chain: step.chain, dropped: true}
 	task := configurator.NewTask(step.Operation, configurator.Setting{
@@ -166,10 +172,10 @@ func (s *Schedule) differences(step *Step, isNew bool) []Diff {
 	}
 	var diffs []Diff
 	for name, v := range now.All() {
-		diff := Diff{Name: name, New: new(Display(v))}
+		diff := Diff{Name: name, New: new(s.display(v))}
 		old, had := before.Get(name)
 		if had {
-			diff.Old = new(Display(old))
+			diff.Old = new(s.display(old))
 		}
 		if had && *diff.Old != *diff.New || !had && complete && !v.IsNull() {
 			diffs = append(diffs, diff)
@@ -177,10 +183,10 @@ func (s *Schedule) differences(step *Step, isNew bool) []Diff {
 	}
 	for name, old := range before.All() {
 		if !n.Template.Properties.Has(name) {
-			diffs = append(diffs, Diff{Name: name, Old: new(Display(old))})
+			diffs = append(diffs, Diff{Name: name, Old: new(s.display(old))})
 		}
 	}
-	return diffs
+	return s.shownDiffs(step.Operation.Pos(), diffs)
 }
 
 // settledWriter is pending for a schedule that is complete.

@@ -33,7 +33,7 @@ func (s *Schedule) place(c *chain) []*Step {
 	var waits []*Step
 	var waived []*topology.Instance
 	for _, before := range c.needs {
-		waits = append(waits, s.place(before)...)
+		waits = append(waits, s.afforded(s.place(before))...)
 		if before.placing {
 			waived = append(waived, before.node)
 		}
@@ -42,7 +42,7 @@ func (s *Schedule) place(c *chain) []*Step {
 	for _, step := range c.steps {
 		for _, source := range step.reads {
 			if frontier := s.place(source); !source.placing && len(source.steps) > 0 {
-				waits = distinct(slices.Concat(waits, frontier))
+				waits = distinct(s.afforded(slices.Concat(waits, frontier)))
 				step.Sources = append(step.Sources, source.node)
 			}
 		}

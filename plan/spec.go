@@ -98,9 +98,10 @@ func (s *Spec) digest(id TaskID) string {
 // printsOf covers every operation with the id, since an id names neither the
 // interface nor the substitution.
 func (s *Spec) printsOf(id TaskID) prints {
-	if p, ok := s.prints[id]; ok {
+	if p, ok := s.prints[id]; ok || s.topology.Meter().Err() != nil {
 		return p
 	}
+	defer s.topology.Meter().Scratch()()
 	rendering, whole := configurator.NewSummary(s.topology), configurator.NewSummary(s.topology)
 	found := false
 	var given *source

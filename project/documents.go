@@ -63,7 +63,7 @@ func (f *Files) parse(name string, shared bool) (parsedFile, error) {
 		}
 	}
 	if file, ok := cache.get(key); ok {
-		return file, nil
+		return file, f.affordDocument(key, name, file.source)
 	}
 	data, err := f.readLimited(s, name)
 	if err != nil {
@@ -76,9 +76,10 @@ func (f *Files) parse(name string, shared bool) (parsedFile, error) {
 		key = name + " " + strconv.FormatUint(maphash.Bytes(contentSeed, data), 16)
 	}
 	if file, ok := cache.get(key); ok {
-		return file, nil
+		return file, f.affordDocument(key, name, data)
 	}
-	doc, err := yamldoc.ParseDocument(name, data, nil)
+	f.Meter().First(key)
+	doc, err := f.parseWithinBudget(name, data)
 	file := parsedFile{Document: doc, source: data}
 	if err == nil && shared {
 		cache.put(key, file)
@@ -104,7 +105,7 @@ func (f *Files) parsePrivate(name string, data []byte, secret bool) (_ parsedFil
 		}
 		secret = true
 	}
-	doc, err := yamldoc.ParseDocument(name, data, nil)
+	doc, err := f.parseWithinBudget(name, data)
 	if err != nil && secret { // the parser's message may quote the file
 		return parsedFile{}, diag.Errorf(diag.From(err)[0].Pos, "this secret file is not valid YAML")
 	} else if err != nil {

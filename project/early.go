@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -30,7 +31,7 @@ func (f *Files) earlyScope(ctx context.Context, environment Environment, sealed 
 				rules.Set(name, v)
 			}
 		}
-		return base.Apply(rules.Value())
+		return base.Within(budget.From(ctx)).Apply(rules.Value())
 	})
 }
 

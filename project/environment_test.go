@@ -72,8 +72,8 @@ func TestSettings(t *testing.T) {
 	if _, found := environment.Locals.Get("schema"); found {
 		t.Error("the schema is a local")
 	}
-	wantError(t, environment.Locals.Check("port", value.Int(8080)), "unfurl.yaml:", `the local "port" does not fit the "maximum"`)
-	if err := environment.Locals.Check("port", value.Int(80)); err != nil {
+	wantError(t, environment.Locals.Check(nil, "port", value.Int(8080)), "unfurl.yaml:", `the local "port" does not fit the "maximum"`)
+	if err := environment.Locals.Check(nil, "port", value.Int(80)); err != nil {
 		t.Error(err)
 	}
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/packages"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -54,8 +55,8 @@ func readExternals(section value.Value) []External {
 }
 
 // Check returns a diagnostic if the value of an attribute does not fit its schema.
-func (e External) Check(attribute string, v value.Value) error {
-	return checkJSONSchema(e.Schema.Get(attribute), fmt.Sprintf("the attribute %q of the external %q", attribute, e.Name), v)
+func (e External) Check(meter *budget.Meter, attribute string, v value.Value) error {
+	return checkJSONSchema(meter, e.Schema.Get(attribute), fmt.Sprintf("the attribute %q of the external %q", attribute, e.Name), v)
 }
 
 // Sibling returns the project's ensemble that has an alias, as an external. A

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -147,7 +148,7 @@ type source struct {
 // locate finds and records what serves a name.
 func (f *Files) locate(op, name, suffix string) (source, error) {
 	p, err := f.follow(name)
-	if err != nil {
+	if err = cmp.Or(err, f.affordPath(name)); err != nil {
 		return source{}, &fs.PathError{Op: op, Path: name, Err: err}
 	}
 	f.record(p, suffix)
@@ -194,6 +195,9 @@ func (f *Files) Open(name string) (fs.File, error) {
 	case !info.Mode().IsRegular():
 		return nil, &fs.PathError{Op: "open", Path: name, Err: errNotRegular}
 	}
+	if err := f.affordFile(s, info); err != nil {
+		return nil, err
+	}
 	file, err := s.fsys.Open(s.rel)
 	return file, renamed(err, name)
 }
@@ -214,6 +218,10 @@ func (f *Files) ReadFile(name string) ([]byte, error) {
 func (f *Files) read(s source) ([]byte, error) {
 	if info, err := fs.Stat(s.fsys, s.rel); err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "open", Path: s.name(), Err: errNotRegular}
+	} else if err == nil {
+		if err := f.affordFile(s, info); err != nil {
+			return nil, err
+		}
 	}
 	if s.encrypted {
 		return f.decrypt(s.place)

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 )
 
 // Entry is an ensemble that has been found but not loaded.
@@ -84,7 +86,7 @@ func (w *Workspace) search(ctx context.Context) (projectDirs []string, ensembles
 		case base == projectFile && !slices.Contains([]string{localDir, secretsDir}, path.Base(path.Dir(name))):
 			projectDirs = append(projectDirs, path.Dir(name))
 		}
-		return ctx.Err()
+		return cmp.Or(ctx.Err(), budget.From(ctx).Spend(diag.Pos{}, budget.Cost{Steps: pathSteps, Memory: len(name)}))
 	})
 	return projectDirs, ensembles, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
@@ -51,7 +52,7 @@ func (o *outcome) absorb(other outcome) {
 
 // expand keeps the type of an error about Python, which a list of diagnostics loses.
 func (x *includer) expand(doc *yamldoc.Document) (value.Value, error) {
-	expanded, err := yamldoc.Expand(doc, x)
+	expanded, err := yamldoc.ExpandWithin(budget.From(x.ctx), doc, x)
 	if err != nil && x.python != nil {
 		return value.Null, x.python
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/jsonschema"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -60,15 +61,15 @@ func (s Settings) mark(v value.Value) value.Value {
 
 // Check returns a diagnostic if the evaluated value of a name does not fit its
 // schema. The message never shows the value.
-func (s Settings) Check(name string, v value.Value) error {
-	return checkJSONSchema(s.Schema.Get(name), fmt.Sprintf("the %s %q", s.kind, name), v)
+func (s Settings) Check(meter *budget.Meter, name string, v value.Value) error {
+	return checkJSONSchema(meter, s.Schema.Get(name), fmt.Sprintf("the %s %q", s.kind, name), v)
 }
 
-func checkJSONSchema(source value.Value, subject string, v value.Value) error {
+func checkJSONSchema(meter *budget.Meter, source value.Value, subject string, v value.Value) error {
 	if source.IsNull() || v.DeepMarks().Unknown() {
 		return nil
 	}
-	compiled, err := jsonschema.Compile(source)
+	compiled, err := jsonschema.Compile(meter, source)
 	if err != nil {
 		return diag.Errorf(source.Pos(), "the schema of %s is not valid: %v", subject, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/diag"
 )
 
@@ -48,7 +49,7 @@ func (s *State) ReadLog(files fs.FS, ensemble string) (*Log, error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	log, err := parseLog(name, text)
+	log, err := parseLogWithin(meterOf(files), name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +62,16 @@ func (s *State) ReadLog(files fs.FS, ensemble string) (*Log, error) {
 }
 
 // parseLog indexes the text of a log. Diagnostics name file.
-func parseLog(file string, text io.Reader) (*Log, error) {
+func parseLog(file string, text io.Reader) (*Log, error) { return parseLogWithin(nil, file, text) }
+
+func parseLogWithin(meter *budget.Meter, file string, text io.Reader) (*Log, error) {
 	log := &Log{last: map[string]*[]byte{}, jobs: map[ChangeID]string{}}
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, 32<<10), math.MaxInt)
 	for at := (diag.Pos{File: file}); scanner.Scan(); {
 		for line := range bytes.SplitSeq(scanner.Bytes(), []byte("\r")) {
 			at.Line++
-			if err := log.read(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), at); err != nil {
+			if err := log.readWithin(meter, bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), at); err != nil {
 				return nil, err
 			}
 		}

@@ -160,6 +160,7 @@ func (t *Topology) Env(mode eval.Mode) (*eval.Env, error) {
 	if mode != eval.Sealed {
 		env = eval.NewEnv(t.Environ)
 	}
+	env = env.Within(t.Meter())
 	// The rules themselves see the variables as they are so far.
 	r := t.NewReader(ReaderConfig{Mode: mode, Env: func() (*eval.Env, error) { return env, nil }})
 	rules, err := r.Scope(t.Root).Resolve(t.Manifest.Environment.Variables.Value())

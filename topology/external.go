@@ -23,7 +23,7 @@ func (e *External) apply(name string, v value.Value, found bool) (value.Value, b
 		v, found = e.Schema.Get(name).Map().Get("default")
 		return v, found, nil
 	}
-	return v, true, e.Check(name, v)
+	return v, true, e.Check(e.Topology.Meter(), name, v)
 }
 
 func (t *Topology) externalNamed(name string) *External {

@@ -84,7 +84,7 @@ func getInput(c eval.Call) (value.Value, error) {
 		return c.Resolve(args[1])
 	}
 	names := parameterList{in.reader, in.self.root, inputsName}.Keys()
-	return value.Null, diag.Errorf(args[0].Pos(), "there is no input %q", name).WithHint(diag.DidYouMean(name.Text(), names))
+	return value.Null, diag.Errorf(args[0].Pos(), "there is no input %q", name).WithHint(in.self.topology.Meter().DidYouMean(name.Text(), func() []string { return names }))
 }
 
 // entities returns the instances that a function's first argument names.
@@ -111,7 +111,7 @@ func (in invocation) entities(name value.Value) ([]*Instance, error) {
 	default:
 		if found = in.self.Find(text); found == nil {
 			return nil, diag.Errorf(name.Pos(), "%s: there is no node %q", in.Name, name).
-				WithHint(diag.DidYouMean(text, in.self.root.memberNames()))
+				WithHint(in.self.topology.Meter().DidYouMean(text, in.self.root.memberNames))
 		}
 	}
 	if found == nil {
@@ -336,7 +336,7 @@ func (in invocation) setting(settings *project.Settings) (value.Value, error) {
 				return value.Null, err
 			}
 			return value.Null, diag.Errorf(in.RawArg().Pos(), "the environment has no %s %q", in.Name, name).
-				WithHint(diag.DidYouMean(name, settings.Values.Keys()))
+				WithHint(in.self.topology.Meter().DidYouMean(name, settings.Values.Keys))
 		}
 	}
 	guard := member{in.self.root, in.Name + "::" + name}
@@ -349,5 +349,5 @@ func (in invocation) setting(settings *project.Settings) (value.Value, error) {
 	if err != nil {
 		return value.Null, err
 	}
-	return v, settings.Check(name, v)
+	return v, settings.Check(in.reader.topology.Meter(), name, v)
 }

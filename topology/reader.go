@@ -231,7 +231,7 @@ func (r *Reader) cached(read *Read) (value.Value, bool, error) {
 func (r *Reader) remember(read *Read, evaluate func() (value.Value, error)) (value.Value, bool, error) {
 	r.cache[member{read.Instance, read.Name}] = read
 	read.evaluating = true
-	read.Value, read.err = evaluate()
+	read.Value, read.err = r.metered(read, evaluate)
 	read.evaluating = false
 	if read.err == nil {
 		r.reads = append(r.reads, read)

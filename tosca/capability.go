@@ -28,7 +28,7 @@ func (r *registry) capability(m member, of subject) *Capability {
 		return nil
 	}
 	typ := r.require(CapabilityKind, name, of)
-	if typ == nil {
+	if typ == nil || !r.affords(m.key.Pos(), 1, requirementCost) || !r.affordsToMerge(m.key.Pos(), sources) {
 		return nil
 	}
 	c := &Capability{Template: r.bareTemplate(m.key, typ, name.raw), maxSources: math.MaxInt}
@@ -66,13 +66,16 @@ func refinedValue(raw value.Value, def *Definition) (v value.Value, assigns bool
 
 func (r *registry) assignCapabilities(n *Node, assignments []value.Entry) {
 	for _, e := range assignments {
+		if !r.affords(e.Key.Pos(), len(n.Capabilities), step) {
+			return
+		}
 		old := n.Capability(e.Name())
 		if r.refuseProvisioning(n, e) {
 			continue
 		}
 		if old == nil && !isCloudsoftName(text(e.Value.Get("type"))) {
 			names := namesOf(n.Capabilities, func(c *Capability) string { return c.Name })
-			r.errorf(e.Key.Pos(), diag.DidYouMean(e.Name(), names), "%s has no capability %q", n.subject(), e.Name())
+			r.errorf(e.Key.Pos(), r.didYouMean(e.Name(), func() []string { return names }), "%s has no capability %q", n.subject(), e.Name())
 			continue
 		}
 		of := subject{fmt.Sprintf("capability %q of node", e.Name()), n.Name}

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -15,23 +16,24 @@ func (d *Definition) Check(v value.Value) error {
 	if d == nil {
 		return nil
 	}
-	c := checker{report: &report{}, name: strconv.Quote(d.Name), pos: d.Pos}
+	c := checker{report: &report{meter: d.meter}, name: d.Name, unquoted: true, pos: d.Pos}
 	if v.IsNull() && d.Required && (!d.HasDefault || !d.Default.IsNull()) {
-		c.errorf(c.within(v).pos, `give it a value, or declare it with "required: false"`, "%s is required, but is null", c.name)
+		c.errorf(c.within(v).pos, `give it a value, or declare it with "required: false"`, "%s is required, but is null", c)
 	}
 	c.check(d, d.convert(v.Plain()))
-	return c.diags.Err()
+	return cmp.Or(d.meter.Err(), c.diags.Err())
 }
 
 // checker checks one value, or one part of one.
 type checker struct {
 	*report
-	name   string  // of the whole value
-	owner  subject // of the whole value, if known
-	path   string  // from there to this part
-	pos    diag.Pos
-	secret bool
-	raw    bool // expressions are not evaluated yet, and pass
+	name     string  // of the whole value
+	owner    subject // of the whole value, if known
+	path     string  // from there to this part
+	pos      diag.Pos
+	secret   bool
+	unquoted bool // the name is quoted only if there is a mistake
+	raw      bool // expressions are not evaluated yet, and pass
 }
 
 // checkRaw checks the constant parts of a value as written.
@@ -57,6 +59,9 @@ func (c checker) at(step string) checker {
 
 func (c checker) String() string {
 	s := c.name
+	if c.unquoted {
+		s = strconv.Quote(s)
+	}
 	if c.path != "" {
 		s += " at " + c.path
 	}
@@ -90,7 +95,7 @@ func shown(v value.Value) string {
 func isComputed(raw value.Value) bool { return eval.IsExpression(raw) || eval.IsTemplate(raw) }
 
 func (c checker) check(d *Definition, v value.Value) {
-	if d == nil || v.IsNull() || v.IsUnknown() || c.raw && isComputed(v) {
+	if d == nil || v.IsNull() || v.IsUnknown() || !c.affordsToCheck(d, v) || c.raw && isComputed(v) {
 		return
 	}
 	c = c.within(v)

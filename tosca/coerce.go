@@ -47,8 +47,14 @@ func (d *Definition) WithUnits(v value.Value) (converted value.Value, found bool
 // prepare returns a value as written in the form that it is evaluated from:
 // converted to its type if it is a constant, and with its data types' defaults.
 func (r *report) prepare(d *Definition, raw value.Value) value.Value {
+	if !r.affordsToRead(raw) {
+		return value.Null
+	}
 	if eval.IsConstant(raw) {
-		raw = d.convert(raw)
+		written := raw.Kind()
+		if raw = d.convert(raw); raw.Kind() != written && r.meter.Keep(raw) != nil {
+			return value.Null
+		}
 	}
 	return r.fillDefaults(d, raw)
 }
@@ -109,12 +115,19 @@ func (d *Definition) withDefaults(v value.Value, usable func(value.Value) bool) 
 	if v.Kind() != value.KindMap || eval.IsExpression(v) {
 		return v
 	}
+	var filled *value.Map
 	for _, field := range d.fields().All() {
-		if !field.Default.IsNull() && !v.Map().Has(field.Name) && usable(field.Default) {
-			v = v.With(field.Name, field.Default)
+		if !field.Default.IsNull() && !v.Map().Has(field.Name) && d.meter.Read(field.Default) == nil && usable(field.Default) {
+			if filled == nil {
+				filled = v.Map().Clone()
+			}
+			filled.Set(field.Name, field.Default)
 		}
 	}
-	return v
+	if filled == nil {
+		return v
+	}
+	return filled.Value().InPlaceOf(v)
 }
 
 // rewriter applies change to a value and then to each part of the result that has
@@ -137,6 +150,9 @@ func (w rewriter) rewrite(d *Definition, original value.Value) value.Value {
 		if *w.nested++; *w.nested > maxNestedDefaults {
 			return original
 		}
+	}
+	if d.meter.Spend(original.Pos(), rewriteCost(d, original)) != nil {
+		return original
 	}
 	v := w.change(d, original)
 	entry := d.entry()

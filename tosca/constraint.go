@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/jsonschema"
 	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
@@ -42,6 +43,9 @@ var demands = map[string]string{
 func (r *report) constraints(list value.Value, primitive string) []constraint {
 	var all []constraint
 	for _, item := range list.OneOrMany() {
+		if !r.affordsToRead(item) || !r.affords(item.Pos(), budget.SizeOf(item).Bytes/4+definitionCost.Steps, step) {
+			break
+		}
 		if item.Map().Len() != 1 {
 			r.errorf(item.Pos(), `write it like "- min_length: 1"`, "a constraint must be a map with one key")
 			continue
@@ -53,7 +57,7 @@ func (r *report) constraints(list value.Value, primitive string) []constraint {
 			continue
 		}
 		if holds := r.test(e.Name(), e.Value, ordering(primitive)); holds != nil {
-			all = append(all, constraint{e.Key.Pos(), fmt.Sprintf(wording, shown(e.Value)), holds})
+			all = append(all, constraint{e.Key.Pos(), fmt.Sprintf(wording, shown(e.Value)), r.metered(e.Value, holds)})
 		}
 	}
 	return all
@@ -154,13 +158,17 @@ func (r *report) hasLength(operator string, arg value.Value) func(value.Value) b
 }
 
 func (r *report) matchesSchema(arg value.Value, o ordering) func(value.Value) bool {
-	schema, err := compileSchema(arg)
+	schema, err := compileSchema(r.meter, arg)
 	if err != nil {
 		r.errorf(arg.Pos(), "", "this is not a JSON schema: %v", err)
 		return nil
 	}
 	return func(v value.Value) bool {
 		if s, ok := v.AsString(); ok && o != "any" {
+			defer r.meter.Scratch()()
+			if yamldoc.Afford(r.meter, v.Pos().File, []byte(s)) != nil {
+				return false
+			}
 			parsed, err := yamldoc.Parse("", []byte(s), nil)
 			return err == nil && schema.Check(parsed) == nil
 		}
@@ -169,11 +177,11 @@ func (r *report) matchesSchema(arg value.Value, o ordering) func(value.Value) bo
 }
 
 // compileSchema takes a map, or JSON in a string.
-func compileSchema(source value.Value) (_ *jsonschema.Schema, err error) {
+func compileSchema(meter *budget.Meter, source value.Value) (_ *jsonschema.Schema, err error) {
 	if s, ok := source.AsString(); ok {
 		if source, err = value.ParseJSON([]byte(s)); err != nil {
 			return nil, err
 		}
 	}
-	return jsonschema.Compile(source)
+	return jsonschema.Compile(meter, source)
 }

@@ -3,13 +3,19 @@ package tosca
 import (
 	"fmt"
 	"slices"
+
+	"github.com/tutti-ops/tutti/diag"
 )
 
 // checkCycles refuses requirements that lead back to where they start, since
 // none of those nodes could be deployed first. Unfurl deploys a cycle that has a
 // node with nothing to do, so such a one is cut there instead.
 func (m *matcher) checkCycles() {
-	for {
+	edges := 0
+	for _, n := range m.topology.Nodes {
+		edges += 1 + len(n.Requirements)
+	}
+	for m.affords(diag.Pos{}, 2*edges, step) {
 		found := cycles(m.topology.Nodes, (*Node).localTargets)
 		paths := make([][]*Requirement, len(found))
 		for i, cycle := range found {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -43,6 +44,9 @@ func (b *builder) revise(ctx context.Context) (revisions, error) {
 		problems.AddError(decorator.key.Pos(), err)
 		for _, match := range matches {
 			for _, body := range decorator.layers {
+				if err := b.meter.Keep(body.raw); err != nil {
+					return changes, err
+				}
 				changes.add(v, match, body.raw)
 			}
 		}
@@ -94,8 +98,12 @@ func evaluateEarly(s *eval.Scope, raw value.Value) value.Value {
 }
 
 // apply returns a node's template with its patches.
-func (c revisions) apply(node string, raw value.Value) value.Value {
+func (c revisions) apply(r *report, node string, raw value.Value) value.Value {
 	for _, p := range c.patches[node] {
+		// Lists are merged by comparing each item with each.
+		if !r.affords(p.body.Pos(), budget.SizeOf(raw).Values*(1+budget.SizeOf(p.body).Values/16), step) {
+			break
+		}
 		if p.requirement == "" {
 			raw = patched(raw, p.body)
 		} else {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -29,6 +30,7 @@ type Definition struct {
 	// flaws are those of the constraints. As in Unfurl, they count only once there
 	// is a value to check.
 	flaws diag.List
+	meter *budget.Meter
 }
 
 // Sensitive reports whether the metadata marks values as sensitive.
@@ -112,7 +114,10 @@ func redeclaredAsProperty(t *Type, name string) bool {
 // allows anything.
 func (r *registry) definition(m member) *Definition {
 	of := subject{"the definition of", m.name()}
-	def := &Definition{Name: m.name(), Pos: m.key.Pos(), Type: "any", Required: true}
+	def := &Definition{Name: m.name(), Pos: m.key.Pos(), Type: "any", Required: true, meter: r.meter}
+	if !r.affords(def.Pos, 1, definitionCost) {
+		return def
+	}
 	metadata := m.layers.at("metadata")
 	if name, ok := m.layers.nearest("type"); ok {
 		if isPrimitive(text(name.raw)) {
@@ -121,6 +126,9 @@ func (r *registry) definition(m member) *Definition {
 			def.Type = def.DataType.Name
 			metadata = append(metadata, def.DataType.layers.at("metadata")...)
 		}
+	}
+	if len(metadata) > 1 && !r.affordsToMerge(def.Pos, metadata) {
+		return def
 	}
 	def.Metadata = metadata.merged()
 	if required := m.layers.get("required"); !required.IsNull() {
@@ -136,7 +144,7 @@ func (r *registry) definition(m member) *Definition {
 }
 
 func (r *report) constrain(d *Definition, list value.Value) {
-	flaws := report{diags: d.flaws, patterns: r.patterns}
+	flaws := report{diags: d.flaws, patterns: r.patterns, meter: r.meter}
 	d.constraints = append(d.constraints, flaws.constraints(list, d.primitive())...)
 	d.flaws = flaws.diags
 }

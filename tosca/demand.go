@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 )
 
 // demand is what a requirement asks of a target's type and capabilities. Many
@@ -125,7 +128,7 @@ func (d demand) describeCapability() string {
 // pool returns the nodes of the topology that meet a demand. It must not be changed.
 func (m *matcher) pool(d demand) []*Node {
 	pool, known := m.pools[d]
-	if !known {
+	if !known && m.affords(diag.Pos{}, len(m.topology.Nodes), budget.Cost{Steps: 1, Memory: 8}) {
 		pool = filter(m.topology.Nodes, d.metBy)
 		m.pools[d] = pool
 	}

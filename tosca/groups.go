@@ -57,6 +57,9 @@ func (r *registry) addPolicies(t *Topology, source layer) {
 // membersOf finds the nodes and groups that a list names. Those that are written
 // but could not be built have been reported already.
 func (r *registry) membersOf(t *Topology, names value.Value, of subject, writtenGroups value.Value) (nodes []*Node, groups []*Group) {
+	if !r.affords(names.Pos(), len(names.Items())*(1+len(t.Groups)/8), step) {
+		return nil, nil
+	}
 	for _, item := range names.Items() {
 		name := text(item)
 		node, written := t.byName[name]

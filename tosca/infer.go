@@ -63,6 +63,9 @@ func (m *matcher) candidates(p *place) ([]*Node, demand) {
 		pool = m.pool(d)
 	}
 	taken := targetsOf(p.source, p.name)
+	if !m.affords(p.pos, len(pool)*(2+len(taken)/16), step) {
+		return nil, d
+	}
 	candidates := filter(pool, func(n *Node) bool {
 		return n != p.source && !m.isFull(n, d) && !slices.Contains(taken, n) && m.passes(conditions, n)
 	})
@@ -114,6 +117,9 @@ func (m *matcher) infer(p *place, most int) {
 	reason := "the only " + m.describe(p, d)
 	if len(candidates) > 1 {
 		reason = "a " + m.describe(p, d)
+	}
+	if !m.affords(p.pos, len(candidates), requirementCost) {
+		return
 	}
 	for _, target := range candidates {
 		m.bind(p, target, d.capabilityOn(target), p.pos).Inferred = true

@@ -63,7 +63,7 @@ func (r *registry) inherit(t *Type) *inherited {
 // type is not known.
 func (r *registry) template(f form, key value.Value, source layer) (Template, bool) {
 	raw, of := source.raw, subject{string(f.kind), key.Text()}
-	if !r.shaped(raw, value.KindMap, of) {
+	if !r.affords(key.Pos(), 1, templateCost) || !r.shaped(raw, value.KindMap, of) {
 		return Template{}, false
 	}
 	if !raw.Map().Has("__typename") { // Unfurl's exports have keys of their own
@@ -81,7 +81,7 @@ func (r *registry) template(f form, key value.Value, source layer) (Template, bo
 	t := r.bareTemplate(key, typ, name)
 	t.Raw = raw
 	t.Directives = texts(r.field(raw, "directives", value.KindList, of))
-	if own := r.field(raw, "metadata", value.KindMap, of); own.Truthy() {
+	if own := r.field(raw, "metadata", value.KindMap, of); own.Truthy() && r.affords(own.Pos(), typ.Metadata.Len()+own.Map().Len(), entryCost) {
 		t.Metadata = typ.layers.under(source).at("metadata").merged()
 	}
 	if own := r.field(raw, "interfaces", value.KindMap, of); own.Truthy() {
@@ -142,6 +142,9 @@ func (r *registry) assignProperties(t *Template, given []value.Entry, of subject
 		t.Properties = shared.properties
 		return
 	}
+	if !r.affords(t.Pos, len(t.Type.Properties.All())+len(given), entryCost) {
+		return
+	}
 	t.Properties = value.NewMap(len(t.Type.Properties.All()))
 	for _, e := range given {
 		if !t.accepts(e.Name()) {
@@ -179,7 +182,7 @@ func (r *registry) undeclaredProperty(t *Template, key value.Value, of subject, 
 	if d.Severity = severity; severity != diag.Error {
 		d.Summary += ", so it is ignored"
 	}
-	r.diags.Add(d)
+	r.add(d)
 }
 
 func (r *registry) propertyValue(def *Definition, raw value.Value, of subject) value.Value {
@@ -203,6 +206,9 @@ func (r *registry) defaultValue(def *Definition) value.Value {
 }
 
 func (r *registry) checkRequired(t *Template, of subject) {
+	if !r.affords(t.Pos, len(t.Type.Properties.All()), step) {
+		return
+	}
 	for _, def := range t.Type.Properties.All() {
 		if def.Required && !t.Properties.Has(def.Name) {
 			r.errorf(t.Pos, fmt.Sprintf("type %s declares it, with no default, at %s", t.TypeName, def.Pos),

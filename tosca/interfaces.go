@@ -31,6 +31,9 @@ var interfaceKeys = []string{
 // interfaces merges the "interfaces" sections of a template and its types.
 func (r *registry) interfaces(sections layers) *interfaces {
 	merged := &interfaces{}
+	if !r.affordsToMerge(diag.Pos{}, sections) {
+		return merged
+	}
 	defaults := sections.at(defaultsInterface)
 	for _, iface := range interfacesOf(sections) {
 		shared := slices.Concat(iface.layers, defaults)
@@ -61,12 +64,13 @@ func (r *registry) interfaces(sections layers) *interfaces {
 // interfacesOf gathers interfaces by name. A standard one may also go by its type.
 func interfacesOf(sections layers) []member {
 	var all []member
+	index := map[string]int{}
 	for _, m := range sections.members() {
 		m.key = value.String(shortInterfaceName(m.name())).PlacedAs(m.key)
-		if i := slices.IndexFunc(all, func(other member) bool { return other.name() == m.name() }); i >= 0 {
+		if i, seen := index[m.name()]; seen {
 			all[i].layers = append(all[i].layers, m.layers...)
 		} else if m.name() != defaultsInterface {
-			all = append(all, m)
+			index[m.name()], all = len(all), append(all, m)
 		}
 	}
 	return all
@@ -139,6 +143,9 @@ func (r *registry) operation(op Operation, m member, shared layers) *Operation {
 	op.EntryState = text(own.get("entry_state"))
 
 	sources := slices.Concat(own, shared)
+	if !r.affords(op.Pos, 1, operationCost) || !r.affordsToMerge(op.Pos, sources) {
+		return &op
+	}
 	op.Metadata = sources.at("metadata").merged()
 	op.Inputs, op.InputDefinitions = r.inputs(sources.at("inputs"))
 	op.OutputDefaults = own.at("output_defaults").merged()
@@ -191,6 +198,9 @@ func (r *registry) inputs(sections layers) (*value.Map, *Definitions) {
 				values.SetKey(e.Key, e.Value)
 				continue
 			}
+			if !r.affords(e.Key.Pos(), len(defs)/4, step) {
+				break
+			}
 			defs = slices.DeleteFunc(defs, func(d *Definition) bool { return d.Name == e.Name() })
 			defs = append(defs, r.definition(member{e.Key, layers{input}}))
 			for _, key := range []string{"default", "value", "mapping"} {
@@ -219,7 +229,7 @@ func (r *registry) output(m member) Output {
 
 // followInvoke returns the operation that runs when op is called.
 func (r *registry) followInvoke(op *Operation, declared []*Operation) *Operation {
-	if op.invoke.IsNull() {
+	if op.invoke.IsNull() || !r.affords(op.Pos, len(declared), step) {
 		return op
 	}
 	iface, name := "", op.invoke.Text()
@@ -229,9 +239,12 @@ func (r *registry) followInvoke(op *Operation, declared []*Operation) *Operation
 	invoked := findOperation(declared, iface, name)
 	if invoked == nil {
 		names := namesOf(declared, func(op *Operation) string { return op.Interface + "." + op.Name })
-		r.warnf(op.invoke.Pos(), diag.DidYouMean(op.invoke.Text(), names),
+		r.warnf(op.invoke.Pos(), r.didYouMean(op.invoke.Text(), func() []string { return names }),
 			"operation %q does nothing: it invokes %q, which is not defined", op.Name, op.invoke.Text())
 		return &Operation{}
+	}
+	if !r.affords(op.Pos, invoked.Inputs.Len(), entryCost) {
+		return op
 	}
 	merged := *invoked
 	merged.Interface, merged.InterfaceType, merged.Name, merged.Pos = op.Interface, op.InterfaceType, op.Name, op.Pos

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -38,7 +37,7 @@ func (r *registry) checkInterfaces(section layer, of subject, inherited layers, 
 		_, standard := standardInterfaces[name]
 		if isTemplate && !standard && len(iface.layers) == 1 && r.interfaceDeclaration(iface) == nil {
 			known := append(inherited.merged().Keys(), defaultsInterface)
-			r.errorf(e.Key.Pos(), diag.DidYouMean(name, known), "the type of %s has no interface %q", of, name)
+			r.errorf(e.Key.Pos(), r.didYouMean(name, func() []string { return known }), "the type of %s has no interface %q", of, name)
 			continue
 		}
 		closed := name != mockInterface && (isTemplate || standard && e.Value.Get("type").IsNull())
@@ -75,7 +74,7 @@ func (r *registry) checkOperations(iface member, closed bool) {
 	}
 	for _, e := range slices.Concat(entriesOf(withoutKeys(own, interfaceKeys)), own.Get("operations").Map().Entries()) {
 		if closed && !slices.Contains(declared, e.Name()) {
-			r.errorf(e.Key.Pos(), diag.DidYouMean(e.Name(), declared), "%s has no operation %q", of, e.Name())
+			r.errorf(e.Key.Pos(), r.didYouMean(e.Name(), func() []string { return declared }), "%s has no operation %q", of, e.Name())
 			continue
 		}
 		what := subject{"operation", e.Name()}

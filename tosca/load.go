@@ -1,11 +1,13 @@
 package tosca
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -32,7 +34,7 @@ type Config struct {
 // If an import needs Python, it also wraps an *eval.PythonError.
 func Load(ctx context.Context, config Config) (*Model, error) {
 	b, err := build(ctx, config, revisions{})
-	if b.needsRevising() {
+	if b.meter.Err() == nil && b.needsRevising() {
 		// Decorators and conditional imports ask about the templates that they
 		// change, so the first model is only a draft, and its mistakes do not count.
 		var changes revisions
@@ -60,7 +62,7 @@ type builder struct {
 }
 
 func build(ctx context.Context, config Config, changes revisions) (*builder, error) {
-	b := &builder{registry: newRegistry(), config: config, changes: changes}
+	b := &builder{registry: newRegistry(budget.From(ctx)), config: config, changes: changes}
 	b.service = b.assemble()
 	b.model = &Model{Blueprint: b.service.blueprint, Instances: b.service.instances.Map(), types: b.registry}
 	b.imports = &importSet{report: &b.report, importer: config.Importer, scopes: map[string]*scope{}}
@@ -74,8 +76,8 @@ func build(ctx context.Context, config Config, changes revisions) (*builder, err
 		return b, importErr
 	}
 	b.model.Topology = b.topology(ctx, layer{b.service.topology, b.top}, nil)
-	if importErr != nil {
-		return b, importErr
+	if err := cmp.Or(b.meter.Err(), importErr); err != nil {
+		return b, err
 	}
 	b.checkNestedCycles()
 	return b, b.diags.Err()

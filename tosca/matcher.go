@@ -59,12 +59,14 @@ func (m *matcher) match(nodes []*Node) {
 			m.markRequired(n)
 		}
 	}
-	settle(&open, m.settleByName)
+	m.settle(&open, m.settleByName)
 	for progress := true; progress; {
-		progress = settle(&open, m.settleByMatch) || settle(&open, m.inferOne) || settle(&open, m.inferMany)
+		progress = m.settle(&open, m.settleByMatch) || m.settle(&open, m.inferOne) || m.settle(&open, m.inferMany)
 	}
 	for _, p := range open {
-		m.giveUp(p)
+		if m.affordsToTry(p) {
+			m.giveUp(p)
+		}
 	}
 	for _, n := range nodes {
 		m.checkCounts(n)
@@ -72,13 +74,13 @@ func (m *matcher) match(nodes []*Node) {
 	}
 }
 
-// settle tries a step on each open place, keeps those that stay open, and reports
+// settle tries something on each open place, keeps those that stay open, and reports
 // whether there are fewer.
-func settle(open *[]*place, step func(*place)) bool {
+func (m *matcher) settle(open *[]*place, try func(*place)) bool {
 	before := len(*open)
 	for _, p := range *open {
-		if !p.settled {
-			step(p)
+		if !p.settled && m.affordsToTry(p) {
+			try(p)
 		}
 	}
 	*open = slices.DeleteFunc(*open, func(p *place) bool { return p.settled })
@@ -134,9 +136,11 @@ func (m *matcher) buildRelationship(p *place) *Relationship {
 	id := implicitRelationship{p.name, name, nearest.scope}
 	if m.implicit[id] == nil {
 		if m.declaration(RelationshipKind, name, nearest.scope) == nil {
-			templates := filter(m.topology.Relationships, func(r *Relationship) bool { return r.Name != defaultProvider })
-			known := append(namesOf(templates, func(r *Relationship) string { return r.Name }), typeNames(RelationshipKind, nearest.scope)...)
-			m.errorf(nearest.raw.Pos(), diag.DidYouMean(name, known),
+			known := func() []string {
+				templates := filter(m.topology.Relationships, func(r *Relationship) bool { return r.Name != defaultProvider })
+				return append(namesOf(templates, func(r *Relationship) string { return r.Name }), typeNames(RelationshipKind, nearest.scope)...)
+			}
+			m.errorf(nearest.raw.Pos(), m.didYouMean(name, known),
 				"%s names the relationship %q, which is neither a template nor a type", p, name)
 			return nil
 		}

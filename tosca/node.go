@@ -40,6 +40,9 @@ func (r *registry) node(in *Topology, key value.Value, source layer) *Node {
 	}
 	shared := r.inherit(n.Type)
 	n.Capabilities, n.Artifacts = shared.capabilities, shared.artifacts
+	if !r.affords(n.Pos, len(n.Capabilities)+len(n.Artifacts)+len(n.Operations()), entryCost) {
+		return nil
+	}
 
 	// A property with the name of a capability assigns that capability's properties.
 	var properties, capabilities []value.Entry

@@ -86,7 +86,7 @@ func (m *matcher) passes(f nodeFilter, n *Node) bool {
 			})
 		}
 	}
-	return m.hasProperties(n, &n.Template, f.properties) &&
+	return m.affords(n.Pos, 1+len(n.Requirements)*len(f.requirements), step) && m.hasProperties(n, &n.Template, f.properties) &&
 		(len(f.capabilities) == 0 || all(f.capabilities, partPasses(n.capabilityTemplates()))) &&
 		(len(f.artifacts) == 0 || all(f.artifacts, partPasses(n.artifactTemplates()))) &&
 		all(f.requirements, func(c member) bool { return m.hasRequirement(n, c) })
@@ -205,6 +205,9 @@ func (m *matcher) imposeProperties(p *place, target *Node, t *Template, conditio
 		if isConstraint(condition) {
 			m.warnUnlessMet(p, target, t, c.name(), condition)
 		} else if v, assigns := imposedValue(condition, p.source); assigns {
+			if !m.affords(condition.Pos(), t.Properties.Len(), entryCost) {
+				return
+			}
 			v = m.propertyValue(t.Type.Properties.Get(c.name()), v, target.subject())
 			t.Properties = t.Properties.Clone().Set(c.name(), v)
 		}
@@ -214,7 +217,7 @@ func (m *matcher) imposeProperties(p *place, target *Node, t *Template, conditio
 func (m *matcher) warnUnlessMet(p *place, target *Node, t *Template, property string, condition value.Value) {
 	if v, known := m.view.constant(target, t, property); known {
 		if unmet := m.unmetConstraint(t, property, condition, v); unmet != nil {
-			m.diags.Add(diag.Warnf(condition.Pos(), "%q does not pass the node filter of %s: its %q must %s",
+			m.add(diag.Warnf(condition.Pos(), "%q does not pass the node filter of %s: its %q must %s",
 				target.Name, p, property, unmet.demand))
 		}
 	}

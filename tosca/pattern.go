@@ -10,6 +10,8 @@ import (
 
 	"github.com/dlclark/regexp2"
 
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/python"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -22,24 +24,24 @@ var beyondRegexp2 = regexp.MustCompile(`[*+?}]\+|\(\?[imsx]*a[imsx]*[:)]`)
 // time, so the one that backtracks gets only what Go's lacks or reads otherwise:
 // lookaround, backreferences, "{,n}", and \w or \d outside ASCII.
 func (r *report) matchesPattern(arg value.Value) func(value.Value) bool {
-	source, clock := arg.Text(), r.patterns
+	source, clock, meter := arg.Text(), r.patterns, r.meter
 	backtracking := sync.OnceValues(func() (*python.Regexp, error) {
 		return python.CompileRegexp(`\A(?:`+source+`)\Z`, regexp2.None)
 	})
-	if linear, err := regexp.Compile(`^(?:` + strings.ReplaceAll(source, `\Z`, `\z`) + `)$`); err == nil {
+	if linear, err := budget.CompileRegexp(meter, `^(?:`+strings.ReplaceAll(source, `\Z`, `\z`)+`)$`); err == nil {
 		return func(v value.Value) bool {
 			text := v.Text()
 			if utf8.RuneCountInString(text) < len(text) || strings.Contains(source, "{,") {
 				if re, err := backtracking(); err == nil {
-					return clock.match(re, text)
+					return clock.match(meter, re, text)
 				}
 			}
-			return linear.MatchString(text)
+			return meter.Spend(arg.Pos(), linear.Matching(text)) == nil && linear.MatchString(text)
 		}
 	}
 	switch re, err := backtracking(); {
 	case err == nil:
-		return func(v value.Value) bool { return clock.match(re, v.Text()) }
+		return func(v value.Value) bool { return clock.match(meter, re, v.Text()) }
 	case beyondRegexp2.MatchString(source):
 		r.warnf(arg.Pos(), `write it without possessive repeats such as "++", and without the flag "a"`,
 			"the pattern %s is not checked", shown(arg))
@@ -55,14 +57,15 @@ type patternClock struct {
 }
 
 // match reports no match once the time is up.
-func (c *patternClock) match(re *python.Regexp, text string) bool {
+func (c *patternClock) match(meter *budget.Meter, re *python.Regexp, text string) bool {
 	if time.Duration(c.spent.Load()) > maxPatternTime {
 		return false
 	}
 	start := time.Now()
 	matched, err := re.MatchString(text)
-	if took := time.Since(start); took > time.Millisecond {
+	took := time.Since(start)
+	if took > time.Millisecond {
 		c.spent.Add(int64(took))
 	}
-	return matched && err == nil
+	return meter.Spend(diag.Pos{}, budget.Cost{Matching: took}) == nil && matched && err == nil
 }

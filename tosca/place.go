@@ -80,16 +80,24 @@ func (r *report) checkRequirement(e value.Entry) {
 // the rest of its type's.
 func (r *registry) places(n *Node) []*place {
 	declared := r.inherit(n.Type).requirements
+	if !r.affords(n.Pos, len(declared), requirementCost) {
+		return nil
+	}
 	var places []*place
 	assigned := map[string]bool{}
 	for _, e := range r.assignments(n) {
+		assignment := longForm(e.Value, "node")
+		targets := max(1, len(assignment.Get("node").Items()))
+		if !r.affords(e.Key.Pos(), targets, requirementCost) || !r.affords(e.Key.Pos(), len(declared)/4, step) {
+			return nil
+		}
 		r.checkRequirement(e)
 		assigned[e.Name()] = true
 		p := place{source: n, name: e.Name(), pos: e.Key.Pos(), assigned: true}
 		if i := slices.IndexFunc(declared, func(m member) bool { return m.name() == p.name }); i >= 0 {
 			p.declared = declared[i].layers
 		}
-		places = append(places, r.split(p, longForm(e.Value, "node"))...)
+		places = append(places, r.split(p, assignment)...)
 	}
 	for _, m := range declared {
 		if !assigned[m.name()] {

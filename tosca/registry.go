@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -47,9 +48,9 @@ type registry struct {
 	extensions *value.Map
 }
 
-func newRegistry() *registry {
+func newRegistry(meter *budget.Meter) *registry {
 	return &registry{
-		report:   report{patterns: &patternClock{}},
+		report:   report{patterns: &patternClock{}, meter: meter},
 		top:      newScope("", ""),
 		resolved: map[*declaration]*Type{},
 		shared:   map[*Type]*inherited{},
@@ -206,6 +207,9 @@ func (r *registry) complete(t *Type) {
 	r.checkDeclaration(t)
 	for _, parent := range t.Parents {
 		r.complete(parent)
+	}
+	if !r.affordsToMerge(t.Pos, t.layers) {
+		return
 	}
 	t.Metadata = t.layers.at("metadata").merged()
 	if t.Kind == DataKind {

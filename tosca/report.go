@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -23,14 +24,15 @@ func (s subject) String() string {
 type report struct {
 	diags    diag.List
 	patterns *patternClock // for the constraints that it reads
+	meter    *budget.Meter
 }
 
 func (r *report) errorf(pos diag.Pos, hint, format string, args ...any) {
-	r.diags.Add(diag.Errorf(pos, format, args...).WithHint(hint))
+	r.add(diag.Errorf(pos, format, args...).WithHint(hint))
 }
 
 func (r *report) warnf(pos diag.Pos, hint, format string, args ...any) {
-	r.diags.Add(diag.Warnf(pos, format, args...).WithHint(hint))
+	r.add(diag.Warnf(pos, format, args...).WithHint(hint))
 }
 
 // hint returns what search finds, for the first mistakes only: one renamed node
@@ -70,7 +72,7 @@ func (r *report) field(parent value.Value, key string, want value.Kind, of subje
 func (r *report) keys(m value.Value, allowed []string, of subject) {
 	for _, e := range m.Map().Entries() {
 		if name := e.Name(); !slices.Contains(allowed, name) {
-			r.errorf(e.Key.Pos(), diag.DidYouMean(name, allowed), "unknown key %q in %s", name, of)
+			r.errorf(e.Key.Pos(), r.didYouMean(name, func() []string { return allowed }), "unknown key %q in %s", name, of)
 		}
 	}
 }

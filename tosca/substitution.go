@@ -29,7 +29,7 @@ func mappingsOf(topology value.Value) value.Value {
 // substitute gives a node the first imported topology that can stand in for it.
 func (b *builder) substitute(ctx context.Context, n *Node) {
 	for _, offer := range b.imports.files.at("topology_template") {
-		if !n.Topology.isWithin(offer.scope) && b.standsInFor(ctx, offer, n) {
+		if b.affords(n.Pos, requirementCost.Steps, step) && !n.Topology.isWithin(offer.scope) && b.standsInFor(ctx, offer, n) {
 			b.nest(ctx, offer, n)
 			return
 		}
@@ -40,7 +40,7 @@ func (b *builder) substitute(ctx context.Context, n *Node) {
 
 // nest builds the topology that stands in for a node.
 func (b *builder) nest(ctx context.Context, source layer, outer *Node) {
-	if len(b.nested) > maxNestedNodes {
+	if len(b.nested) > maxNestedNodes || b.meter.Keep(source.raw) != nil {
 		return
 	}
 	outer.Substitution = b.topology(ctx, source, outer)

@@ -47,6 +47,9 @@ func (b *builder) topology(ctx context.Context, source layer, outer *Node) *Topo
 	matcher.match(t.Nodes)
 	b.model.Inferences = append(b.model.Inferences, matcher.inferences...)
 	matcher.checkCycles()
+	if matcher.chargeHosts(); b.meter.Err() != nil {
+		return t
+	}
 	matcher.mergeHostCapabilities()
 	matcher.addBehaviors()
 	for _, n := range t.Nodes {
@@ -89,7 +92,7 @@ func (b *builder) addNode(t *Topology, key value.Value, source layer) {
 		return
 	}
 	if t.Outer == nil {
-		source.raw = b.changes.apply(key.Text(), source.raw)
+		source.raw = b.changes.apply(&b.report, key.Text(), source.raw)
 	}
 	t.add(key.Text(), b.node(t, key, source))
 }

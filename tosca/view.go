@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/eval"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -116,6 +117,9 @@ func (v *view) property(n *Node, t *Template, name string) (result value.Value, 
 		if raw, _ = t.Attributes.Get(name); raw.IsNull() {
 			return value.Null, false
 		}
+	}
+	if budget.From(v.world.Context).Read(raw) != nil {
+		return value.Null, false
 	}
 	if eval.IsConstant(raw) {
 		return raw, true

@@ -16,7 +16,12 @@ type Entry struct {
 }
 
 // Name returns the key as text, by which the entry is found.
-func (e Entry) Name() string { return e.Key.Text() }
+func (e Entry) Name() string {
+	if name, ok := e.Key.data.(string); ok {
+		return name
+	}
+	return e.Key.Text()
+}
 
 // Map is a map that keeps its keys in order. A nil *Map reads as empty.
 type Map struct {

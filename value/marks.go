@@ -114,6 +114,11 @@ func (v Value) Marks() Marks {
 
 // DeepMarks returns the marks of v and of everything in it.
 func (v Value) DeepMarks() Marks {
+	if kind := v.Kind(); kind != KindList && kind != KindMap {
+		marks := v.Marks()
+		marks.Waits = slices.Clip(marks.Waits)
+		return marks
+	}
 	marks := gathered{Marks: v.Marks()}
 	marks.Waits, marks.distinct = slices.Clip(marks.Waits), len(marks.Waits)
 	marks.addParts(v)

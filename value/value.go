@@ -189,7 +189,10 @@ func (v Value) Map() *Map {
 func (v Value) Get(keys ...string) Value {
 	for _, key := range keys {
 		next, _ := v.Map().Get(key)
-		v = next.WithMarks(v.Marks())
+		if v.extra != nil {
+			next = next.WithMarks(v.extra.marks)
+		}
+		v = next
 	}
 	return v
 }

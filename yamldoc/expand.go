@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -24,6 +25,11 @@ const (
 // from, and those that hold no directive are shared with doc, not copied.
 // With a nil includer, "+include" is a mistake.
 func Expand(doc *Document, includer Includer) (value.Value, error) {
+	return ExpandWithin(nil, doc, includer)
+}
+
+// ExpandWithin is [Expand] at a plan's cost.
+func ExpandWithin(m *budget.Meter, doc *Document, includer Includer) (value.Value, error) {
 	x := expander{includer: includer, root: doc.Root, anchors: map[string]value.Value{}, loaded: map[loadKey]*Document{}}
 	maps.Copy(x.anchors, doc.anchors)
 	x.active = []target{{file: doc.File, value: doc.Root}}
@@ -32,8 +38,11 @@ func Expand(doc *Document, includer Includer) (value.Value, error) {
 	// tried again on the result, for as long as that helps.
 	var changed bool
 	for pass, before := 1, -1; ; pass++ {
-		x.unresolved, x.diags, x.steps = 0, nil, 0
+		x.unresolved, x.diags, x.steps, x.copied = 0, nil, 0, 0
 		x.root, changed = x.value(doc.Root)
+		if err := m.Spend(diag.Pos{File: doc.File}, x.cost()); err != nil {
+			return value.Null, err
+		}
 		if !x.admit(x.root) || x.unresolved == 0 || x.lastPass { // a merge may have been cut short by the limit
 			break
 		}
@@ -60,6 +69,7 @@ type expander struct {
 	path   []string    // of the value being expanded
 	active []target    // being expanded, outermost first
 
+	copied      int // values in the lists and maps that this pass has made
 	unresolved  int
 	lastPass    bool
 	sawStrategy bool
@@ -100,11 +110,16 @@ func (x *expander) value(v value.Value) (_ value.Value, changed bool) {
 	case !x.admit(v):
 		return v, false
 	case v.Kind() == value.KindList:
-		return x.list(v)
+		v, changed = x.list(v)
 	case slices.ContainsFunc(v.Map().Entries(), startsWithPlus):
-		return x.directives(v), true
+		v, changed = x.directives(v), true
+	default:
+		v, changed = rewriteChildren(v, x.child)
 	}
-	return rewriteChildren(v, x.child)
+	if changed {
+		x.copied += 1 + len(v.Items()) + 2*v.Map().Len()
+	}
+	return v, changed
 }
 
 func startsWithPlus(e value.Entry) bool {

@@ -167,8 +167,17 @@ func estimateValues(text []byte) int {
 	if len(text) < maxValues/2 {
 		return 0
 	}
+	return countPunctuation(text)
+}
+
+var isPunctuation = [256]bool{',': true, ':': true, '?': true, '[': true, '{': true, '-': true}
+
+func countPunctuation(text []byte) int {
 	count := 0
 	for i, c := range text {
+		if !isPunctuation[c] {
+			continue
+		}
 		spaced := i+1 == len(text) || text[i+1] <= ' '
 		switch {
 		case c == ',', spaced && (c == ':' || c == '?'):

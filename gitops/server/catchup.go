@@ -12,6 +12,21 @@ import (
 	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
+// listings are the tasks that start a catching up.
+func (s *server) listings() (tasks []queue.Task) {
+	for kind := range s.forges.hosts {
+		tasks = append(tasks, task{Verb: listForge, Repository: store.Repository{Forge: kind}}.in(controlLane, "list"))
+	}
+	return tasks
+}
+
+// catchUpNow has git remember a new policy, and lets what waited for it go on.
+func (s *server) catchUpNow(ctx context.Context) {
+	if err := s.queue.Add(ctx, s.listings()...); err != nil {
+		s.log.Warn("cannot catch up before the usual time", "error", err)
+	}
+}
+
 // catchUp queues a look at each allowed repository of a forge.
 func (s *server) catchUp(ctx context.Context, kind forge.Kind) error {
 	host := s.forges.hosts[kind]

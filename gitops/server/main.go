@@ -2,7 +2,8 @@
 // into tasks on a durable queue, and each task into one call of the core.
 //
 // It holds no deployment state: without its database and its folder it loses
-// only its history and its configs, and catches up from the forges.
+// only its history and its configs, and catches up from the forges. What a policy
+// governed then waits for that policy.
 package server
 
 import (

@@ -18,6 +18,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 	"github.com/tutti-ops/tutti/gitops/server/internal/web"
 	"github.com/tutti-ops/tutti/gitops/server/internal/webhook"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/version"
 )
 
@@ -43,12 +44,18 @@ type server struct {
 	grants  *grants
 	metrics *metrics
 	idle    *idleness
+	plans   runningPlans
+	// These are held by the one plan, and the one task, that is tried after the bot has died in it twice.
+	suspectPlan, suspectTask chan struct{}
 
 	stopping atomic.Bool
 }
 
 func run(ctx context.Context, set *settings.Settings, log *slog.Logger) (err error) {
-	s := &server{settings: set, log: log}
+	s := &server{settings: set, log: log, suspectPlan: make(chan struct{}, 1), suspectTask: make(chan struct{}, 1)}
+	if _, err := budget.Limits(); err != nil { // read now, while the environment has it
+		return err
+	}
 	host, _ := os.Hostname()
 	s.name = "the bot on " + host
 	if s.forges, err = connect(set); err != nil {
@@ -148,7 +155,7 @@ func (s *server) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("GET /metrics", s.metrics.handler())
 	mux.Handle("/", s.idle.watch(web.New(web.Config{
-		DB: s.db, URL: s.settings.URL, Logger: s.log, Links: s.forges.links, Command: s.command, GitHub: s.forges.github,
+		DB: s.db, URL: s.settings.URL, Logger: s.log, Links: s.forges.links, Command: s.command, PolicyChanged: s.catchUpNow, GitHub: s.forges.github,
 		Access: web.Access{Token: s.settings.AdminToken, Header: s.settings.UserHeader, Proxies: s.settings.TrustedProxies},
 	})))
 	return mux

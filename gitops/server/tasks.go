@@ -17,7 +17,7 @@ import (
 
 // The lanes keep quick work from waiting behind slow work. Their names are stored.
 const (
-	// reviewLane writes all plan comments, so that no two are written at once.
+	// reviewLane writes all plan comments. Each pull request has its own turn there.
 	reviewLane = "review"
 	deployLane = "deploy"
 	// controlLane has what must be heard while a deploy runs, such as cancel.
@@ -55,8 +55,14 @@ type task struct {
 func (t task) in(lane, key string) queue.Task {
 	t.Version = taskVersion
 	payload, _ := json.Marshal(t) // plain data
-	return queue.Task{Lane: lane, Subject: strings.ToLower(t.Qualified()), Key: key, Payload: string(payload)}
+	subject := t.subject()
+	if lane == reviewLane && t.Event != nil {
+		subject += fmt.Sprint("#", t.Event.Number) // so that a slow plan holds up no other
+	}
+	return queue.Task{Lane: lane, Subject: subject, Key: key, Payload: string(payload)}
 }
+
+func (t task) subject() string { return strings.ToLower(t.Qualified()) }
 
 // accept stores the work that a verified event calls for.
 func (s *server) accept(ctx context.Context, event forge.Event) (queued bool, err error) {

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/tutti-ops/tutti/gitops/server/internal/queue"
-	"github.com/tutti-ops/tutti/gitops/server/internal/store"
 )
 
 const (
@@ -34,10 +31,7 @@ func (s *server) every(ctx context.Context, pause time.Duration, what string, do
 // keepTime queues the catching up, at once and then once in each interval for
 // all replicas together, and the scheduled refreshes.
 func (s *server) keepTime(ctx context.Context) {
-	var listings []queue.Task
-	for kind := range s.forges.hosts {
-		listings = append(listings, task{Verb: listForge, Repository: store.Repository{Forge: kind}}.in(controlLane, "list"))
-	}
+	listings := s.listings()
 	var interval time.Duration
 	var scheduled time.Time
 	s.every(ctx, min(tick, s.settings.CatchUp/2), "queue the work that is due", func() error {

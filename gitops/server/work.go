@@ -36,7 +36,7 @@ func (s *server) work(ctx context.Context, queued queue.Task) error {
 	case t.Verb == listForge:
 		err = s.catchUp(ctx, t.Forge)
 	case s.serves(t.Repository):
-		err = s.visit(ctx, t, queued.Lane, log)
+		err = s.supervise(ctx, t, queued, log)
 	default:
 		log.Warn("dropped a task for a repository that this bot no longer serves")
 	}
@@ -57,13 +57,18 @@ func (s *server) work(ctx context.Context, queued queue.Task) error {
 type visit struct {
 	*server
 	task
-	log     *slog.Logger
-	configs *configs.Set
-	core    *gitops.Core
+	log      *slog.Logger
+	configs  *configs.Set
+	policies *gitops.PolicyHistory
+	core     *gitops.Core
 }
 
 func (s *server) visit(ctx context.Context, t task, lane string, log *slog.Logger) (err error) {
 	v := &visit{server: s, task: t, log: log}
+	// In this order, a policy that is restored in between is still taken for lost.
+	if v.policies, err = s.policyHistory(ctx); err != nil {
+		return err
+	}
 	if v.configs, err = s.configsInForce(ctx); err != nil {
 		return err
 	}
@@ -110,6 +115,7 @@ func (v *visit) coreConfig(mirror *gitops.Mirror, jobs *jobs) gitops.Config {
 		Observer: &recorder{visit: v, open: map[string]*openRun{}}, Publish: v.publisher(repo.CommentLimit()),
 		URL: v.settings.URL, Holder: v.name, SigningKey: []byte(v.settings.SigningKey), Logger: v.log,
 		LeaseTTL: v.settings.LeaseTTL, JournalDir: v.folder.journals(), NoWait: true, OnePass: true,
+		PolicyHistory: v.policies, Supervise: v.superviseReview,
 	}
 }
 

@@ -25,6 +25,8 @@ const (
 	// looks on disk before it looks in its cache.
 	smallObjectSize = 16 << 10
 	smallCacheSize  = 4 * cache.MiByte
+	// Above largeObjectSize an object is held once, and not cached or copied.
+	largeObjectSize = 32 << 20
 	// maxObjectSize keeps a huge file in a pull request from exhausting memory.
 	maxObjectSize = 256 << 20
 )
@@ -60,7 +62,7 @@ func (s *store) open() {
 	objectCache := cache.NewObjectLRU(objectCacheSize)
 	for _, dir := range dirs {
 		s.folders = append(s.folders, filesystem.NewObjectStorageWithOptions(
-			dotgit.New(osfs.New(dir)), objectCache, filesystem.Options{LargeObjectThreshold: maxObjectSize}))
+			dotgit.New(osfs.New(dir)), objectCache, filesystem.Options{LargeObjectThreshold: largeObjectSize}))
 	}
 }
 
@@ -123,7 +125,9 @@ func (s *store) search(hash plumbing.Hash) (plumbing.EncodedObject, error) {
 		if found.Size() > maxObjectSize {
 			return nil, fmt.Errorf("object %s is larger than %d MiB", hash, maxObjectSize>>20)
 		}
-		if data, err := contents(found); err == nil {
+		if data, err := contents(found); err == nil && len(data) > largeObjectSize {
+			return largeObject{found, data}, nil
+		} else if err == nil {
 			return newObject(found.Type(), data), nil
 		}
 	}
@@ -151,7 +155,47 @@ func (s *store) blob(hash plumbing.Hash) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if large, ok := found.(largeObject); ok {
+		return large.data, nil
+	}
 	return contents(found)
+}
+
+// largeObject is one that has been read for a single caller.
+type largeObject struct {
+	plumbing.EncodedObject
+	data []byte
+}
+
+// Reader implements [plumbing.EncodedObject].
+func (o largeObject) Reader() (io.ReadCloser, error) {
+	return io.NopCloser(bytes.NewReader(o.data)), nil
+}
+
+// size returns that of a blob, without reading it if it can; 0 if there is none.
+func (s *store) size(hash plumbing.Hash) int64 {
+	if found, cached := s.small.Get(hash); cached {
+		return found.Size()
+	}
+	if size, ok := s.sizeOnDisk(hash); ok {
+		return size
+	}
+	data, _ := s.blob(hash)
+	return int64(len(data))
+}
+
+func (s *store) sizeOnDisk(hash plumbing.Hash) (int64, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range 2 {
+		for _, folder := range s.folders {
+			if size, err := folder.EncodedObjectSize(hash); err == nil {
+				return size, true
+			}
+		}
+		s.open() // git may have added a pack
+	}
+	return 0, false
 }
 
 // tree returns a tree's entries, which the caller must not change. The zero

@@ -91,11 +91,30 @@ func (n node) child(name string) (node, error) {
 	if err != nil {
 		return node{}, err
 	}
-	i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == name })
-	if i < 0 {
+	i, found := search(entries, name)
+	if !found {
 		return node{}, fs.ErrNotExist
 	}
 	return node{TreeEntry: entries[i], tree: folder.tree, path: path.Join(folder.path, name)}, nil
+}
+
+// search finds a name in a folder. Git sorts a folder's name as if it ended in "/".
+func search(entries []object.TreeEntry, name string) (int, bool) {
+	const few = 32
+	if len(entries) <= few {
+		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == name })
+		return i, i >= 0
+	}
+	compare := func(e object.TreeEntry, key string) int {
+		if e.Mode == filemode.Dir {
+			return strings.Compare(e.Name+"/", key)
+		}
+		return strings.Compare(e.Name, key)
+	}
+	if i, found := slices.BinarySearchFunc(entries, name, compare); found {
+		return i, true
+	}
+	return slices.BinarySearchFunc(entries, name+"/", compare)
 }
 
 // notFolderError is a file where a folder should be, so that nothing exists below it.
@@ -141,7 +160,7 @@ func (t *Tree) walk(steps []string, followLast bool) (node, error) {
 		if links++; links > maxSymlinks {
 			return node{}, syscall.ELOOP
 		}
-		target, err := n.tree.objects.blob(n.Hash)
+		target, err := n.read(n.path)
 		if err != nil {
 			return node{}, err
 		}

@@ -94,6 +94,10 @@ func (n node) read(name string) ([]byte, error) {
 	if n.isDir() {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: syscall.EISDIR}
 	}
+	const longestPath = 4096
+	if n.Mode == filemode.Symlink && n.tree.objects.size(n.Hash) > longestPath {
+		return nil, &fs.PathError{Op: "readlink", Path: name, Err: syscall.ENAMETOOLONG}
+	}
 	data, err := n.tree.objects.blob(n.Hash)
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
@@ -110,8 +114,10 @@ func (i info) ModTime() time.Time { return time.Time{} }
 func (i info) Sys() any           { return nil }
 
 func (i info) Size() int64 {
-	data, _ := i.node.read(i.node.path) // a folder has no size
-	return int64(len(data))
+	if i.node.isDir() {
+		return 0
+	}
+	return i.node.tree.objects.size(i.node.Hash)
 }
 
 func (i info) Mode() fs.FileMode {

@@ -5,11 +5,13 @@ package jsonschema
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
 )
 
@@ -17,6 +19,12 @@ import library "github.com/santhosh-tekuri/jsonschema/v6"
 
 // maxSteps bounds one check. With "$ref", a few lines can ask for 2^100 steps.
 const maxSteps = 500_000
+
+// What a schema costs in a plan's budget.
+const (
+	compilePrice = 16 // times that of keeping its source
+	checkPrice   = 8  // for each step of a check
+)
 
 // ErrTooMuchWork says that a check was given up.
 var ErrTooMuchWork = fmt.Errorf("the schema takes more than %d steps to check", maxSteps)
@@ -34,14 +42,19 @@ func (m Mismatch) Error() string {
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
 	compiled *library.Schema
+	plan     *budget.Meter
 
 	mu    sync.Mutex
 	steps int // of the check under way
 }
 
-// Compile reads a schema. Its error is one line.
-func Compile(source value.Value) (*Schema, error) {
-	s := &Schema{}
+// Compile reads a schema. Its error is one line. That, and each check, is charged
+// to a plan's meter, which may be nil.
+func Compile(plan *budget.Meter, source value.Value) (*Schema, error) {
+	if err := plan.Spend(source.Pos(), budget.SizeOf(source).Keeping().Times(compilePrice)); err != nil {
+		return nil, err
+	}
+	s := &Schema{plan: plan}
 	var err error
 	if s.compiled, err = s.compile(source); err != nil {
 		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
@@ -60,6 +73,7 @@ func (s *Schema) compile(source value.Value) (*library.Schema, error) {
 	compiler.UseLoader(noLoader{})
 	compiler.RegisterVocabulary(&library.Vocabulary{URL: "tutti:///steps", Compile: s.newMeter})
 	compiler.AssertVocabs()
+	compiler.UseRegexpEngine(s.newPattern)
 	if err := compiler.AddResource(name, document); err != nil {
 		return nil, err
 	}
@@ -77,6 +91,9 @@ func (noLoader) Load(string) (any, error) {
 
 // Check returns nil if v fits, and else a [Mismatch] or [ErrTooMuchWork].
 func (s *Schema) Check(v value.Value) (err error) {
+	if err := s.plan.Spend(v.Pos(), budget.SizeOf(v).Reading().Times(checkPrice)); err != nil {
+		return err
+	}
 	document, err := decoded(v)
 	if err != nil {
 		return Mismatch{Keyword: "type"} // nested too deep to be read as JSON
@@ -87,6 +104,7 @@ func (s *Schema) Check(v value.Value) (err error) {
 		if s.steps > maxSteps && recover() != nil {
 			err = ErrTooMuchWork
 		}
+		err = cmp.Or(s.plan.Spend(v.Pos(), budget.Cost{Steps: min(s.steps, maxSteps) * checkPrice}), err)
 	}()
 	s.steps = 0
 	failure, failed := errors.AsType[*library.ValidationError](s.compiled.Validate(document))
@@ -114,9 +132,29 @@ func (s *Schema) newMeter(_ *library.CompilerContext, subschema map[string]any) 
 	return m, nil
 }
 
-// Validate panics past the limit, since the library has no other way to stop.
-func (m meter) Validate(*library.ValidatorContext, any) {
-	if m.schema.steps += m.cost; m.schema.steps > maxSteps {
+// Validate implements the library's extension.
+func (m meter) Validate(*library.ValidatorContext, any) { m.schema.spend(m.cost) }
+
+// spend panics past the limit, since the library has no other way to stop.
+func (s *Schema) spend(steps int) {
+	if s.steps += steps; s.steps > maxSteps {
 		panic(ErrTooMuchWork)
 	}
+}
+
+// pattern is a "pattern" whose matches count as steps.
+type pattern struct {
+	*budget.Regexp
+	schema *Schema
+}
+
+func (s *Schema) newPattern(source string) (library.Regexp, error) {
+	re, err := budget.CompileRegexp(s.plan, source)
+	return pattern{re, s}, err
+}
+
+// MatchString implements the library's Regexp.
+func (p pattern) MatchString(text string) bool {
+	p.schema.spend(p.Matching(text).Steps / checkPrice)
+	return p.Regexp.MatchString(text)
 }

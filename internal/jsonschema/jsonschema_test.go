@@ -17,7 +17,7 @@ func compile(t *testing.T, source string) (*jsonschema.Schema, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return jsonschema.Compile(v)
+	return jsonschema.Compile(nil, v)
 }
 
 // doubling is a schema in which each of 60 levels uses the next one twice.

@@ -32,7 +32,7 @@ var order = []string{
 	"tosca", "project", "packages",
 	"eval", "jinja",
 	"internal/conceal", "internal/unfurllock", "internal/python", "internal/jsonschema",
-	"yamldoc", "vault", "value", "diag",
+	"yamldoc", "internal/budget", "vault", "value", "diag",
 	"internal/sandbox", "internal/git", "internal/proc",
 	"examples", "internal",
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
@@ -35,6 +36,8 @@ type Note struct {
 	Release  Release `json:"release,omitzero"`
 	// Held is what the last job's held tasks would have destroyed.
 	Held Held `json:"held,omitzero"`
+	// Policies are the operator's that govern the repository.
+	Policies []governance.Memory `json:"policies,omitempty"`
 	// Commands are the ids of the last few commands that were obeyed.
 	Commands []string `json:"commands,omitempty"`
 	// Running says whom the job in progress concerns, in case its runner dies.

@@ -75,7 +75,7 @@ func (p *Proposal) planNative(ctx context.Context, e sealed.Entry, settings conf
 		return nil, nil, err
 	}
 	pending := slices.DeleteFunc(slices.Clone(ensemble.Externals()), func(external string) bool { return !slices.Contains(p.changing, external) })
-	planned, err := ensemble.Plan(ctx, Options(settings), engine.Context{
+	planned, err := ensemble.Plan(p.Merged.Budget.Context(ctx), Options(settings), engine.Context{
 		Previous: previous, Pending: pending, Deployed: p.Base.Source.DeployedAt(p.BaseCommit, e.Path),
 	})
 	if err != nil {

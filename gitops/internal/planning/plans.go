@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/gate"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/plan"
 )
 
@@ -54,6 +55,7 @@ func GateTasks(p *plan.Plan) []gate.Task {
 
 // GateSpec returns what one version of an ensemble vouches for in a plan.
 func GateSpec(ctx context.Context, version *engine.Ensemble, p *plan.Plan) gate.Spec {
+	ctx = budget.ForMerged(ctx).Context(ctx)
 	spec, defined := gate.Spec{}, map[string]bool{}
 	for id, fingerprint := range version.Fingerprints(ctx) {
 		spec[fingerprint], defined[id.Instance] = true, true

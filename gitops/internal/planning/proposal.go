@@ -73,7 +73,7 @@ func (p *Proposal) Plan(ctx context.Context) error {
 		return fmt.Errorf("merge %.7s into %s: %w", p.Head, p.Branch, err)
 	}
 	p.Merged.Base = p.Base.Files
-	p.planEnsembles(ctx)
+	p.planWithinBudget(ctx)
 	return context.Cause(ctx)
 }
 
@@ -83,11 +83,17 @@ func (p *Proposal) planEnsembles(ctx context.Context) {
 		p.Report.Diagnostics = diag.From(err)
 		return
 	}
+	if !p.affordsToOrder(len(entries)) {
+		return
+	}
 	before, _ := p.Base.Entries(ctx) // the pull request may be what mends the base
 	p.Before, p.After = sealed.Layout{Mirror: p.Source.Mirror, Entries: before}, sealed.Layout{Mirror: p.Source.Mirror, Entries: entries}
 	renamed := p.renames()
 	p.Also, _ = sealed.NamesOf(entries, p.Also) // whoever asked is told of a wrong name
 	for _, s := range p.InOrder(ctx, p.Merged, entries) {
+		if p.Merged.Budget.Err() != nil {
+			return
+		}
 		was, existed := p.Before.Find(cmp.Or(renamed[s.Path], s.Path))
 		survey := p.Merged.Survey(ctx, s.Entry)
 		if !existed || was != s.Entry || slices.Contains(p.Also, s.Name) || survey.DiffersIn(p.Base.Files) || p.touchesRecord(s.Entry) {

@@ -21,7 +21,7 @@ func (p *Proposal) renames() map[string]string {
 		}
 	}
 	for _, e := range p.After.Entries {
-		if _, existed := p.Before.Find(e.Path); !existed && gone[identity(p.Merged, e)] != "" {
+		if _, existed := p.Before.Find(e.Path); !existed && len(gone) > 0 && p.affordsToParse(e.Path) && gone[identity(p.Merged, e)] != "" {
 			renamed[e.Path] = gone[identity(p.Merged, e)]
 			delete(gone, identity(p.Merged, e))
 		}

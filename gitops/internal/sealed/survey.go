@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/git"
 )
 
@@ -25,29 +27,44 @@ type Survey struct {
 
 // Survey finds out what an ensemble reads, without loading it if it can. In a
 // tree that has a base, it may stop at the first sign that the two differ.
-func (t *Tree) Survey(ctx context.Context, e Entry) *Survey {
+func (t *Tree) Survey(ctx context.Context, e Entry) *Survey { return t.surveyWithinBudget(ctx, e) }
+
+// survey also returns the ensemble, unless the mirror knew the answer.
+func (t *Tree) survey(ctx context.Context, e Entry, b *budget.Budget) (*Survey, loaded) {
 	// The file's own id is in the key so that branches, which differ there most
 	// often, do not push out each other's surveys.
 	key := e.Path + "\x00" + e.Environment + "\x00" + t.Source.rules + "\x00" + ObjectID(t.Files, e.Path)
-	if s, ok := t.Source.Mirror.surveys.get(key); ok && !s.DiffersIn(t.Files) {
-		return s
+	affected := func(s *Survey) bool { return t.Base != nil && s.DiffersIn(t.Base) }
+	if s, ok := t.Source.Mirror.surveys.get(key); ok && !s.DiffersIn(t.Files) && !affected(s) {
+		return s, loaded{}
 	}
+	ctx = b.Context(ctx)
 	l := t.peek(ctx, e.Path)
+	if l.err == nil {
+		if s := t.surveyOf(e, l.ensemble); affected(s) {
+			return s, l
+		}
+		l.ensemble.Fingerprints(ctx) // adds what operations read, and costs more than loading
+	}
+	var guessed []string
 	if l.err != nil {
-		s := t.newSurvey(e, t.guessInputs(e, l.err))
+		guessed = t.guessInputs(e, l.err, b)
+	}
+	switch {
+	case b.Err() != nil: // what is left unread may be anything
+		s := t.newSurvey(e, []string{"./"})
+		if t.Budget == nil && ctx.Err() == nil {
+			t.Source.Mirror.surveys.put(key, s)
+		}
+		return s, l
+	case l.err != nil:
+		s := t.newSurvey(e, guessed)
 		s.Python = engine.NeedsPython(l.err)
-		return s
+		return s, l
 	}
 	s := t.surveyOf(e, l.ensemble)
-	if t.Base != nil && s.DiffersIn(t.Base) {
-		t.loaded[e.Path] = l // it is planned next
-		return s
-	}
-	l.ensemble.Fingerprints(ctx) // adds what operations read, and costs more than loading
-	if s = t.surveyOf(e, l.ensemble); ctx.Err() == nil {
-		t.Source.Mirror.surveys.put(key, s)
-	}
-	return s
+	t.Source.Mirror.surveys.put(key, s)
+	return s, l
 }
 
 // DiffersIn reports whether any of the inputs is another object in files.
@@ -70,7 +87,7 @@ func (t *Tree) surveyOf(e Entry, ensemble *engine.Ensemble) *Survey {
 
 // guessInputs errs on the side of too much for an ensemble that did not load
 // to its end: what it had read, its folder, and for Python all Python files.
-func (t *Tree) guessInputs(e Entry, err error) []string {
+func (t *Tree) guessInputs(e Entry, err error, b *budget.Budget) []string {
 	inputs := []string{path.Dir(e.Path) + "/"}
 	if failure, ok := errors.AsType[*engine.LoadError](err); ok {
 		inputs = append(inputs, failure.Inputs...)
@@ -80,7 +97,8 @@ func (t *Tree) guessInputs(e Entry, err error) []string {
 			if strings.HasSuffix(name, ".py") {
 				inputs = append(inputs, name)
 			}
-			return nil
+			const fileSteps = 20
+			return b.Spend(diag.Pos{File: e.Path}, budget.Cost{Steps: fileSteps, Memory: len(name)})
 		})
 	}
 	return inputs

@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/engine"
 	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/project"
 )
@@ -17,7 +18,10 @@ type Tree struct {
 	Files  *git.Tree
 	// Base, if not nil, is what the tree is only to be compared with.
 	Base *git.Tree
+	// Budget, which goes with Base, pays for all the ensembles that differ from it.
+	Budget *budget.Budget
 
+	surveyed  map[string]*Survey
 	workspace *engine.Workspace
 	loaded    map[string]loaded
 }
@@ -25,6 +29,8 @@ type Tree struct {
 type loaded struct {
 	ensemble *engine.Ensemble
 	err      error
+	// cancelled tells of the context of the load, which the ensemble reads files under.
+	cancelled func() error
 }
 
 // Open returns a tree whose packages come from s.
@@ -33,7 +39,7 @@ func (s *Source) Open(files *git.Tree) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{Source: s, Files: files, workspace: workspace, loaded: map[string]loaded{}}, nil
+	return &Tree{Source: s, Files: files, workspace: workspace, loaded: map[string]loaded{}, surveyed: map[string]*Survey{}}, nil
 }
 
 // OpenCommit is Open for a commit's files.
@@ -47,10 +53,10 @@ func (s *Source) OpenCommit(commit string) (*Tree, error) {
 
 // Entries lists the tree's ensembles.
 func (t *Tree) Entries(ctx context.Context) ([]Entry, error) {
-	if entries, ok := t.Source.Mirror.entries.get(t.Files.ID()); ok {
+	if entries, ok := t.Source.Mirror.entries.get(t.Files.ID()); ok && t.Budget == nil { // listing also reads the projects, so that no plan pays for them
 		return entries, nil
 	}
-	found, err := t.workspace.Ensembles(ctx)
+	found, err := t.workspace.Ensembles(budget.New(ctx).Context(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +87,9 @@ func (t *Tree) MisplacedSettings(entries []Entry) diag.List {
 
 // Load returns an ensemble, and keeps it for the next caller.
 func (t *Tree) Load(ctx context.Context, file string) (*engine.Ensemble, error) {
+	if t.Budget != nil {
+		ctx = t.Budget.Context(ctx)
+	}
 	l := t.peek(ctx, file)
 	t.loaded[file] = l
 	return l.ensemble, l.err
@@ -89,7 +98,8 @@ func (t *Tree) Load(ctx context.Context, file string) (*engine.Ensemble, error) 
 // peek is Load without the keeping, for a look at each of many ensembles.
 func (t *Tree) peek(ctx context.Context, file string) loaded {
 	l, ok := t.loaded[file]
-	if !ok {
+	if !ok || l.cancelled() != nil {
+		l.cancelled = ctx.Err
 		l.ensemble, l.err = t.workspace.Load(ctx, file, project.Options{})
 	}
 	return l

@@ -1,6 +1,6 @@
 // Package queue is the bot's durable list of work, on River.
 //
-// Tasks have a subject, which is a repository, and run in lanes, each with its
+// Tasks have a subject, such as a repository, and run in lanes, each with its
 // own workers. A subject has at most one River job in a lane: its turn. The turn
 // does one task and goes to the back of the lane, so a busy subject delays the
 // others by one task, and two of its tasks never run at once in a lane, on any

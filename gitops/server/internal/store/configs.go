@@ -105,3 +105,22 @@ func (db *DB) ConfigEvents(ctx context.Context, f configs.Filter) ([]configs.Eve
 		WHERE $1 IN ('', c.type) AND $2 IN ('', c.name)
 		ORDER BY e.id DESC`, f.Type, f.Name, string(configs.Updated))
 }
+
+// LastWord is a config's latest version, and when it was stored or deleted.
+type LastWord struct {
+	configs.Config
+	// At is in milliseconds since 1970.
+	At      int64
+	Deleted bool
+}
+
+// LastWords returns one for each name that a type has ever had.
+func (db *DB) LastWords(ctx context.Context, typ string) ([]LastWord, error) {
+	scan := func(rows *sql.Rows, w *LastWord) error {
+		return rows.Scan(&w.ID, &w.Type, &w.Name, &w.Content, &w.Deleted, &w.At)
+	}
+	return List(ctx, db.Session, scan, `
+		SELECT id, type, name, content, deleted, (SELECT COALESCE(MAX(at), 0) FROM config_events WHERE config = c.id)
+		FROM configs c
+		WHERE type = $1 AND id = (SELECT MAX(id) FROM configs WHERE type = c.type AND name = c.name)`, typ)
+}

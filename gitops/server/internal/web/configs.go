@@ -65,8 +65,15 @@ func (s *site) addConfig(r request) (c configs.Config, err error) {
 	}
 	if c, err = s.DB.AddConfig(r.Context(), c, r.User); err == nil {
 		s.Logger.Info("stored a config", "type", c.Type, "name", c.Name, "id", c.ID, "actor", r.User)
+		s.noteChange(r, c)
 	}
 	return c, err
+}
+
+func (s *site) noteChange(r request, c configs.Config) {
+	if c.Type == configs.TypePolicy && s.PolicyChanged != nil {
+		s.PolicyChanged(r.Context())
+	}
 }
 
 func (s *site) deleteConfigs(r request) ([]configs.Config, error) {
@@ -83,6 +90,7 @@ func (s *site) deleteConfigs(r request) ([]configs.Config, error) {
 	}
 	for _, c := range deleted {
 		s.Logger.Info("deleted a config", "type", c.Type, "name", c.Name, "id", c.ID, "actor", r.User)
+		s.noteChange(r, c)
 	}
 	return deleted, nil
 }

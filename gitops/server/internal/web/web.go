@@ -37,6 +37,8 @@ type Config struct {
 	// Command queues a command. Its error wraps store.ErrNotFound for a
 	// repository that the bot does not serve.
 	Command func(context.Context, store.Repository, gitops.Command) error
+	// PolicyChanged, if not nil, is called after a policy is stored or deleted.
+	PolicyChanged func(context.Context)
 	// GitHub is where an App is created.
 	GitHub *github.Host
 	Logger *slog.Logger

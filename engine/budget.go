@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
+	"github.com/tutti-ops/tutti/plan"
+	"github.com/tutti-ops/tutti/project"
+)
+
+// This file puts loading and planning on a budget. A job runs on none.
+
+func (w *Workspace) loadWithinBudget(ctx context.Context, path string, o project.Options) (e *Ensemble, err error) {
+	meter := budget.For(ctx)
+	failure := &LoadError{Inputs: []string{path}}
+	failure.Err = meter.Run(ctx, path, func(ctx context.Context) error {
+		e, err = w.load(ctx, path, o)
+		if partial, ok := errors.AsType[*LoadError](err); ok {
+			failure.Inputs = partial.Inputs
+			return partial.Err
+		}
+		return err
+	})
+	if failure.Err != nil {
+		return nil, failure
+	}
+	e.meter = meter
+	return e, nil
+}
+
+func (e *Ensemble) planWithinBudget(ctx context.Context, o plan.Options, c Context) (*plan.Plan, error) {
+	p, err := withinBudget(ctx, e, func(ctx context.Context) (*plan.Plan, error) {
+		if c.Previous != nil {
+			defer c.Previous.meter.Apart()() // so that a change can mend a spec that is over the budget
+		}
+		p, err := e.plan(ctx, o, c)
+		e.chargeRemarks(p, err)
+		return p, err
+	})
+	if err == nil && c.Previous != nil && c.Previous.meter.Err() != nil {
+		p.Notes.Add(diag.Warnf(diag.Pos{File: e.Path()}, "old values are missing: the ensemble as it was is over a plan's budget"))
+	}
+	return p, err
+}
+
+// withinBudget returns no result of work that was cut short.
+func withinBudget[T any](ctx context.Context, e *Ensemble, work func(context.Context) (T, error)) (result T, err error) {
+	err = e.meter.Run(ctx, e.Path(), func(ctx context.Context) (err error) {
+		result, err = work(ctx)
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return result, nil
+}
+
+// askSpec is withinBudget for a question about the spec.
+func askSpec[T any](ctx context.Context, e *Ensemble, ask func(*plan.Spec) T) (T, error) {
+	return withinBudget(ctx, e, func(ctx context.Context) (T, error) { return ask(e.spec(ctx)), nil })
+}
+
+// chargeRemarks is for what a plan shows besides its tasks and changes.
+func (e *Ensemble) chargeRemarks(p *plan.Plan, failure error) {
+	var cost budget.Cost
+	remarks := diag.From(failure)
+	if p != nil {
+		remarks = p.Notes
+		for _, edit := range p.Edits {
+			cost = cost.Plus(budget.Showing(edit.Instance, edit.Name, *cmp.Or(edit.Old, new("")), *cmp.Or(edit.New, new(""))))
+		}
+	}
+	for _, d := range remarks {
+		cost = cost.Plus(budget.Showing(d.Summary, d.Hint))
+	}
+	_ = e.meter.Spend(diag.Pos{}, cost) // the run reports it
+}
+
+// chargeState is for the instances that are made of the recorded state.
+// Aliases can make a status far larger than its file.
+func (e *Ensemble) chargeState() error {
+	size := budget.SizeOf(e.manifest.Expanded.Get("status"))
+	return e.meter.Spend(diag.Pos{File: e.Path()}, budget.Cost{Steps: 2 * size.Reading().Steps, Memory: size.Values*budget.ValueBytes/2 + size.Bytes})
+}

@@ -1,0 +1,32 @@
+package server
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tutti-ops/tutti/gitops"
+	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/gitops/internal/governance"
+	"github.com/tutti-ops/tutti/gitops/server/configs"
+)
+
+// policyHistory returns the operator's last word on each policy that the database has ever had.
+func (s *server) policyHistory(ctx context.Context) (*gitops.PolicyHistory, error) {
+	words, err := s.db.LastWords(ctx, configs.TypePolicy)
+	if err != nil {
+		return nil, fmt.Errorf("read the policies: %w", err)
+	}
+	history := &gitops.PolicyHistory{}
+	for _, word := range words {
+		known := governance.Known{Name: word.Name, Changed: word.At}
+		if !word.Deleted {
+			set, err := configs.Merge([]configs.Config{word.Config})
+			if err != nil {
+				return nil, err
+			}
+			known.Digest, known.Policy = digest.Of(word.Content), set.Policy
+		}
+		history.Known = append(history.Known, known)
+	}
+	return history, nil
+}

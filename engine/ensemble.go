@@ -122,7 +122,7 @@ func (e *Ensemble) Fingerprint(ctx context.Context, id plan.TaskID) (string, boo
 }
 
 // Fingerprints returns the fingerprint of every operation of every instance,
-// or none if that is over a plan's budget.
+// or nil if that is over a plan's budget.
 func (e *Ensemble) Fingerprints(ctx context.Context) map[plan.TaskID]string {
 	all, _ := askSpec(ctx, e, (*plan.Spec).Fingerprints)
 	return all

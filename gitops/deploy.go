@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/gitops/internal/history"
 	"github.com/tutti-ops/tutti/gitops/internal/hosted"
 	"github.com/tutti-ops/tutti/gitops/internal/notes"

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/state"
-	"github.com/tutti-ops/tutti/topology"
 )
 
 func (s *Schedule) warn() {
@@ -25,11 +24,12 @@ func (s *Schedule) warn() {
 			s.Notes.Add(diag.Notef(at, "the workflow marks %q as %s, with no operation", step.Target.Label(), step.SetState))
 		}
 	}
-	wasDeployed := func(n *topology.Instance) bool { return n.LastConfigChange != "" }
-	if s.options.workflow() == Deploy && s.in.Log.Empty() && slices.ContainsFunc(t.Nodes(), wasDeployed) {
-		s.Notes.Add(diag.Warnf(at, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
-			WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
-	}
+}
+
+// lostLog is an error, since a plan without the log would drop every edit.
+func (s *Schedule) lostLog() diag.Diagnostic {
+	return diag.Errorf(diag.Pos{File: s.in.Topology.Manifest.Path}, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
+		WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog))
 }
 
 // warnOfArtifacts names the artifacts that Unfurl would install before a step.

@@ -83,7 +83,9 @@ func (s *Schedule) settleStep(step *Step) {
 	step.due = step.Operation.Converges() && s.isDue(step, last)
 	switch {
 	case step.Reason == ReasonReconfigure:
-		step.dropped = last == nil && !step.due
+		if step.dropped = last == nil && !step.due; step.dropped && s.in.Log.Empty() {
+			s.diags.Add(s.lostLog())
+		}
 	case s.options.Force:
 	case expected.doubt != "" && step.Group != nil:
 		step.condition = expected.doubt

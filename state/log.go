@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/internal/budget"
 )
 
 // WithinKey is the key of [Task.Digests] that names the node whose substitution

@@ -13,9 +13,9 @@ import (
 
 	"github.com/tutti-ops/tutti/internal/budget"
 	"github.com/tutti-ops/tutti/value"
-)
 
-import library "github.com/santhosh-tekuri/jsonschema/v6"
+	library "github.com/santhosh-tekuri/jsonschema/v6"
+)
 
 // maxSteps bounds one check. With "$ref", a few lines can ask for 2^100 steps.
 const maxSteps = 500_000

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/internal/governance"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"

@@ -57,7 +57,11 @@ func GateTasks(p *plan.Plan) []gate.Task {
 func GateSpec(ctx context.Context, version *engine.Ensemble, p *plan.Plan) gate.Spec {
 	ctx = budget.ForMerged(ctx).Context(ctx)
 	spec, defined := gate.Spec{}, map[string]bool{}
-	for id, fingerprint := range version.Fingerprints(ctx) {
+	fingerprints := version.Fingerprints(ctx)
+	if fingerprints == nil {
+		return spec // over its budget, it must not seem to have removed everything
+	}
+	for id, fingerprint := range fingerprints {
 		spec[fingerprint], defined[id.Instance] = true, true
 	}
 	for _, t := range p.Tasks {

@@ -43,6 +43,12 @@ func (e *Ensemble) Reset(ctx context.Context, force bool) error {
 	if err != nil {
 		return err // the status is still there, so it is still known as a copy
 	}
-	_, err = applyOnDisk(root.Name(), func(files fs.FS) ([]state.File, error) { return state.Forget(files, e.Path()) })
+	_, err = applyOnDisk(root.Name(), func(files fs.FS) ([]state.File, error) {
+		changed, err := state.Forget(files, e.Path())
+		if force && e.state.LastJob != nil {
+			changed = lastOfEach(append(changed, e.state.GiveUp(e.Path())))
+		}
+		return changed, err
+	})
 	return err
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +23,8 @@ type saver struct {
 	dir      string
 	// file is the journal on disk, unless the caller keeps one.
 	file *state.JournalFile
-	// artifacts holds the files of the folder "artifacts" as last recorded.
-	artifacts map[string][]byte
+	// first is the folder "artifacts" as the job found it, and latest as its last step left it.
+	first, latest artifacts
 	// files are the encrypted secrets and the artifacts that tasks have written.
 	files []state.File
 	// running are the secrets that were encrypted for a checkpoint, and are in no step yet.
@@ -41,9 +40,10 @@ func (s *saver) Begin(ctx context.Context, header *state.Journal) (err error) {
 	if s.config.SkipSave {
 		return nil
 	}
-	if _, err := s.newArtifacts(); err != nil {
+	if s.first, err = s.readArtifacts(nil); err != nil {
 		return err
 	}
+	s.latest = s.first
 	if s.config.Journal != nil {
 		return s.config.Journal.Begin(ctx, header)
 	}
@@ -92,7 +92,19 @@ func (s *saver) Finish(step state.Step) error {
 	if s.file != nil {
 		return errors.Join(err, s.file.Finish(step))
 	}
+	if step.Task != nil {
+		step.Files = append(step.Files, s.newArtifacts()...)
+	}
 	return errors.Join(err, s.config.Journal.Finish(step))
+}
+
+// newArtifacts returns what has changed in the folder "artifacts" since the last
+// step. The job's end warns of whatever is left out.
+func (s *saver) newArtifacts() []state.File {
+	now, _ := s.readArtifacts(s.latest)
+	changed := now.since(s.latest)
+	s.latest = now
+	return s.withoutSecrets(changed, &job.Result{})
 }
 
 func (s *saver) close() {
@@ -119,36 +131,6 @@ func (s *saver) newSecrets() ([]state.File, error) {
 		}
 	}
 	return files, err
-}
-
-// newArtifacts returns the files that have changed in the ensemble's folder
-// "artifacts", where operations put what is to be committed.
-func (s *saver) newArtifacts() ([]state.File, error) {
-	root, err := os.OpenRoot(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	before := s.artifacts
-	s.artifacts = map[string][]byte{}
-	var changed []state.File
-	err = fs.WalkDir(root.FS(), path.Join(s.ensemble.manifest.Dir, "artifacts"), func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return ignoreMissing(err)
-		}
-		data, err := root.ReadFile(name)
-		if old, had := before[name]; err == nil && (!had || !bytes.Equal(old, data)) {
-			changed = append(changed, state.File{Path: name, Data: data})
-		}
-		s.artifacts[name] = data
-		return err
-	})
-	for name := range before {
-		if _, still := s.artifacts[name]; !still {
-			changed = append(changed, state.File{Path: name, Remove: true})
-		}
-	}
-	return changed, err
 }
 
 // withoutSecrets leaves out the files that show a secret, and warns of each.
@@ -186,12 +168,12 @@ func (s *saver) save(result *job.Result) error {
 		}
 	}
 	var artifacts []state.File
-	if s.artifacts != nil {
-		var err error
-		if artifacts, err = s.newArtifacts(); err != nil {
+	if s.first != nil {
+		now, err := s.readArtifacts(nil)
+		if err != nil {
 			result.Warnings = append(result.Warnings, "the folder artifacts cannot be read: "+err.Error())
 		}
-		artifacts = s.withoutSecrets(artifacts, result)
+		artifacts = s.withoutSecrets(now.since(s.first), result)
 	}
 	files, err := applyOnDisk(s.dir, func(repository fs.FS) ([]state.File, error) {
 		return state.Apply(repository, e.Path(), journal, e.manifest.Keyring)

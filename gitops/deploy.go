@@ -171,7 +171,8 @@ func (p *pass) round(ctx context.Context, steps []rules.Step) (worked bool, err 
 		}
 		entry := p.view.Snapshot.Entries[s.Path]
 		n := p.noteOf(s.Path)
-		if entry.Holder == nil && !entry.Unlanded && !p.due(ctx, s.Entry, n) && !p.request.concerns(s.Entry, n) && p.remembersPolicies(n) {
+		atRest := entry.Holder == nil && !entry.Unlanded && !p.view.Snapshot.Disagrees(s.Path) && p.remembersPolicies(n)
+		if atRest && !p.due(ctx, s.Entry, n) && !p.request.concerns(s.Entry, n) {
 			continue
 		}
 		p.seen[s.Path], worked = now, true

@@ -121,6 +121,10 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 	if err := d.refresh(ctx); err != nil {
 		return false, err
 	}
+	restored, err := d.reconcile(ctx, d.lease, d.Path)
+	if err != nil {
+		return false, err
+	}
 	var exists bool
 	if d.Entry, exists = d.layout.Find(d.Path); !exists || !d.view.Deploys(d.Entry) || len(d.view.Mistakes) > 0 {
 		return false, nil
@@ -140,6 +144,7 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 	d.run = Run{ID: newID(), Branch: d.branch, Result: report.Result{Name: d.Name, Environment: d.Environment, Commit: d.tip}}
 	d.asked = d.request.take(d.Entry, &d.note)
 	d.noteRecovery()
+	d.run.Result.Reasons = append(d.run.Result.Reasons, restored...)
 	return d.asked || d.due(ctx, d.Entry, d.note), nil
 }
 
@@ -159,7 +164,7 @@ func newID() string { return strings.ToLower(rand.Text()[:10]) }
 // inheritNote lets an ensemble that has moved carry on from its old cursor.
 func (d *deployment) inheritNote() {
 	lastJob := d.mirror.EnsembleFile(d.view.Tree.Files, d.Path).LastJob
-	if d.note.Deployed.Path == d.Path || lastJob == "" {
+	if lastJob == "" {
 		return
 	}
 	for file := range d.view.Snapshot.Entries {
@@ -168,7 +173,7 @@ func (d *deployment) inheritNote() {
 			continue
 		}
 		if d.note.Version == 0 {
-			d.note = notes.Note{Deployed: old.Deployed, Accepted: old.Accepted}
+			d.note = notes.Note{Deployed: old.Deployed, Accepted: old.Accepted, Seen: old.Seen}
 		}
 		if old.LastJob() != lastJob {
 			d.facts.Doubts = append(d.facts.Doubts, fmt.Sprintf("it was moved from %s without the state of job %s, whose tasks would run again", file, old.LastJob()))
@@ -216,6 +221,13 @@ func (d *deployment) decide(ctx context.Context) error {
 	if err := d.refuseExposed(ctx, d.Entry, d.note); err != nil {
 		return err
 	}
+	if err := d.view.Snapshot.Losses[d.Path].Err; err != nil {
+		return err
+	}
+	unseen, err := d.gatherUnseen(ctx)
+	if err != nil {
+		return err
+	}
 	if err := d.plan(ctx); err != nil {
 		return err
 	}
@@ -226,6 +238,9 @@ func (d *deployment) decide(ctx context.Context) error {
 		return err
 	}
 	if !d.passes() {
+		if d.run.Result.Outcome == report.Held {
+			d.run.Result.Unseen = describeUnseen(unseen, d.secrets)
+		}
 		return nil
 	}
 	return d.execute(ctx)
@@ -263,7 +278,7 @@ func (d *deployment) passes() bool {
 // may run code: all that has changed must have been reviewed.
 func (d *deployment) worthRecording() bool {
 	_, frozen := gate.Frozen(d.settings.Limits, d.facts.Now)
-	return len(d.facts.Merges) > 0 && len(d.facts.Pushes) == 0 && !frozen && !d.settings.Manual && len(d.run.Plan.Tasks) == 0 &&
+	return len(d.facts.Merges) > 0 && len(d.facts.Pushes)+len(d.facts.Unshown()) == 0 && !frozen && !d.settings.Manual && len(d.run.Plan.Tasks) == 0 &&
 		!slices.ContainsFunc(d.facts.Merges, func(m gate.Merge) bool { return m.Problem != "" })
 }
 

@@ -73,11 +73,18 @@ func (r *refresh) checkUnderLease(ctx context.Context, p *pass, e sealed.Entry) 
 	}
 	saving, cancel := lasting(ctx)
 	defer cancel()
-	return errors.Join(err, lease.Release(saving, lease.Cursor()), p.refresh(saving))
+	cursor := lease.Cursor()
+	if d.note.Seen == p.view.Snapshot.Tip {
+		cursor.Note = d.note.Encode()
+	}
+	return errors.Join(err, lease.Release(saving, cursor), p.refresh(saving))
 }
 
 func (d *driftCheck) run(ctx context.Context) (drifted bool, err error) {
 	if err := d.refresh(ctx); err != nil {
+		return false, err
+	}
+	if _, err := d.reconcile(ctx, d.lease, d.Path); err != nil {
 		return false, err
 	}
 	d.note = d.noteOf(d.Path)
@@ -118,6 +125,9 @@ func (d *driftCheck) admit(ctx context.Context) (map[plan.TaskID]bool, error) {
 		return nil, uncheckedError("it has changes that are not deployed")
 	}
 	if err := d.refuseExposed(ctx, d.Entry, d.note); err != nil {
+		return nil, err
+	}
+	if err := d.admitFiles(ctx, settings, survey); err != nil {
 		return nil, err
 	}
 	t, err := d.source().Open(d.view.Snapshot.Tree)

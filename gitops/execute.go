@@ -13,6 +13,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
 	"github.com/tutti-ops/tutti/gitops/internal/notes"
+	"github.com/tutti-ops/tutti/gitops/internal/planning"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/gitops/report"
@@ -48,6 +49,7 @@ func (d *deployment) execute(ctx context.Context) error {
 	}
 	defer unlock()
 	concerned := d.account()
+	d.note.Seen = d.tip
 	d.note.Accepted, d.note.Running = d.version(), notes.Account{Commits: concerned.Commits, PullRequests: concerned.PullRequests}
 	// A status is pending only once the lease tells our successor which to end.
 	journal := d.lease.Journal(ledger.Job{From: snapshot, Cursor: d.cursor(nil), Named: func() { d.markPending(d.lease.Context()) }})
@@ -136,6 +138,7 @@ func (d *deployment) describe(result *job.Result, stopped error) {
 	r := &d.run.Result
 	r.Tasks, r.Duration = taskReports(result.Tasks, false), result.Duration
 	r.Reasons = append(r.Reasons, result.Warnings...)
+	r.Deletes = planning.Deletes(d.run.Plan)
 	if result.Outputs.Map().Len() > 0 {
 		r.Outputs = d.secrets.Mask(string(yamldoc.EmitRevealed(result.Outputs.Redact())))
 	}

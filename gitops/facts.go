@@ -27,8 +27,8 @@ import (
 // which of those changes have a review that counts.
 func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 	since := cmp.Or(d.note.Deployed.Commit, d.note.Accepted.Commit)
-	d.changes, err = d.history.Changes(ctx, history.Scope{Layout: d.layout, File: d.Path, Inputs: d.survey.Inputs, Since: since, Tip: d.tip})
-	if err != nil {
+	scope := history.Scope{Layout: d.layout, File: d.Path, Inputs: d.survey.Inputs, Since: since, Tip: d.tip}
+	if d.changes, err = d.history.Changes(ctx, scope); err != nil {
 		return err
 	}
 	if err := d.keepPlannedRules(ctx); err != nil {
@@ -41,6 +41,10 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 			d.facts.Pushes = append(d.facts.Pushes, gate.Push{Commit: c.Commit})
 			continue
 		}
+		if c.Pr, err = d.history.Reviewer(ctx, *c.Pr, c.Commit, scope, d.settings.Approvals); err != nil {
+			return err
+		}
+		d.changes[i].Pr = c.Pr
 		review, err := d.history.ReviewOf(ctx, *c.Pr, d.tip, d.settings.Approvals)
 		if err != nil {
 			return err
@@ -49,7 +53,7 @@ func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 		if receipt, err := review.Receipt(d.Path, d.settings.Approvals); err != nil {
 			merge.Problem = err.Error()
 		} else {
-			d.changes[i].Receipt = &receipt
+			d.changes[i].Receipt, merge.Shown = &receipt, receipt.Ensembles[d.Path].Files
 			maps.Copy(d.pins, receipt.Ensembles[d.Path].Packages)
 			d.run.People.Approved = lists.AddNew(d.run.People.Approved, review.Approvers(receipt, d.Path)...)
 		}
@@ -148,7 +152,9 @@ func (d *deployment) options(prune bool) plan.Options {
 
 func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error) {
 	if d.survey.Python {
-		return planning.Python(d.Entry, d.layout.SpecDigest(d.view.Tree.Files, d.survey.Inputs), prune), nil
+		planned := planning.Python(d.Entry, d.layout.SpecDigest(d.view.Tree.Files, d.survey.Inputs), prune)
+		planned.Digest = gate.DigestWith(planned.Digest, d.facts.Unshown())
+		return planned, nil
 	}
 	source := d.view.Tree.Source.Pinned(d.pins)
 	t, err := source.Open(d.view.Snapshot.Tree)
@@ -166,7 +172,7 @@ func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error
 	}
 	// The state differs from that of the deployed commit by its job, not by hand.
 	planned.Edits = nil
-	planned.Digest = planned.ComputeDigest()
+	planned.Digest = gate.DigestWith(planned.ComputeDigest(), d.facts.Unshown())
 	d.pins = packages.Pins(ensemble.Manifest().Packages())
 	return planned, nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/forge"
+	"github.com/tutti-ops/tutti/gitops/internal/history"
 	"github.com/tutti-ops/tutti/gitops/internal/hosted"
 	"github.com/tutti-ops/tutti/gitops/internal/mapkeeper"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
@@ -127,6 +128,8 @@ type Core struct {
 	secrets *proc.Masker
 	hosted  *hosted.Repo
 	maps    *mapkeeper.Keeper
+	// histories are those that reviews have read, by the branch and its tip.
+	histories map[string]*history.History
 }
 
 // New returns a core. It makes no request.
@@ -150,6 +153,7 @@ func newCore(cfg Config, mirror *sealed.Mirror, signer *git.Signer) *Core {
 		Forge: c.repo, Mirror: mirror, Policy: cfg.Policy, Patience: cmp.Or(cfg.Patience, 15*time.Second), Secrets: c.secrets, Log: c.log,
 		Ledger: ledger.Config{Repository: ledger.Repository{Signer: signer}, Holder: cfg.Holder, TTL: cfg.LeaseTTL, Dir: cfg.JournalDir},
 	})
+	c.histories = map[string]*history.History{}
 	c.maps = mapkeeper.New(c.hosted, cfg.Host, cfg.Allows)
 	return c
 }

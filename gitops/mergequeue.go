@@ -36,11 +36,12 @@ func (c *Core) planQueued(ctx context.Context, event forge.Event) (report.Plan, 
 	if err = errors.Join(err, c.mirror.Git.FetchCommit(ctx, c.hosted.Remote, event.Commit)); err != nil {
 		return report.Plan{}, fmt.Errorf("fetch the merge queue's commit: %w", err)
 	}
-	p := proposeInto(v, event.Commit, false)
+	p, losses := proposeInto(v, event.Commit, false)
 	p.HandOff = func(_ context.Context, e sealed.Entry) (*plan.Plan, error) {
 		return &plan.Plan{Version: plan.Version, Ensemble: e.Path}, nil // its own pull request's plan stands
 	}
 	err = p.Plan(ctx)
+	reportLosses(p, losses)
 	p.Report.Links = c.repo.Links()
 	return p.Report, err
 }

@@ -163,6 +163,10 @@ func (c *Core) actOnLeases(ctx context.Context, command Command, branches []stri
 				continue
 			}
 			sentence, err := actOnLease(ctx, v.Ledger, v.Snapshot.Entries[file], command)
+			if loss := v.Snapshot.Losses[file]; err == nil && command.Verb == VerbUnlock && loss.Err != nil {
+				sentence = fmt.Sprintf("Gave up job %s of %s, whose tasks may now run again. To deploy it, comment: tutti apply", loss.Job, file)
+				err = v.Ledger.GiveUp(ctx, file, loss.Job)
+			}
 			if err == nil && command.Verb == VerbUnlock {
 				c.failUnlocked(ctx, branch, v.Snapshot.Entries[file])
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
@@ -12,6 +13,8 @@ import (
 	"github.com/tutti-ops/tutti/gitops/internal/mapkeeper"
 	"github.com/tutti-ops/tutti/gitops/internal/planning"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/plan"
 )
 
@@ -141,10 +144,14 @@ func (r *review) propose(ctx context.Context) (p *planning.Proposal, err error) 
 	if err := r.fetchHead(ctx); err != nil {
 		return nil, err
 	}
-	p = proposeInto(r.view, r.pr.Head, r.pr.Fork)
+	p, losses := proposeInto(r.view, r.pr.Head, r.pr.Fork)
 	p.Also = r.also
 	p.HandOff = func(ctx context.Context, e sealed.Entry) (*plan.Plan, error) { return r.handOff(ctx, p, e) }
 	if err := r.whileWanted(ctx, p.Plan); err != nil {
+		return nil, err
+	}
+	reportLosses(p, losses)
+	if err := r.showUnseen(ctx, p); err != nil {
 		return nil, err
 	}
 	p.Report.Draft, p.Report.Links = r.pr.Draft, r.repo.Links()
@@ -154,11 +161,19 @@ func (r *review) propose(ctx context.Context) (p *planning.Proposal, err error) 
 	return p, nil
 }
 
-func proposeInto(v *hosted.View, head string, fork bool) *planning.Proposal {
-	return &planning.Proposal{
-		Rules: v.Rules, Base: v.Tree, BaseCommit: v.Snapshot.Tip, Head: head, Overlay: v.Snapshot.Overlay,
-		Source: v.Tree.Source.Restricted(v.Tree, v.File.Packages.Hosts, fork),
+// proposeInto returns a proposal, and the jobs that its merge result lacks, which
+// planning it fills in.
+func proposeInto(v *hosted.View, head string, fork bool) (*planning.Proposal, ledger.Losses) {
+	losses := ledger.Losses{}
+	overlay := func(merged *git.Tree) (*git.Tree, error) {
+		newest, found, err := v.Snapshot.Overlay(merged)
+		maps.Copy(losses, found)
+		return newest, err
 	}
+	return &planning.Proposal{
+		Rules: v.Rules, Base: v.Tree, BaseCommit: v.Snapshot.Tip, Head: head, Overlay: overlay,
+		Source: v.Tree.Source.Restricted(v.Tree, v.File.Packages.Hosts, fork),
+	}, losses
 }
 
 // headRefs are the refs that may hold a pull request's head, the best first: a

@@ -1,8 +1,9 @@
 // Package gate decides whether a plan may run. It is pure: the caller gathers
 // facts from git and the forge, and gets a verdict with its reasons.
 //
-// The gate compares fingerprints of the spec alone. It guards against surprise,
-// not against someone who can push to the repository, and so can forge a receipt.
+// The gate compares the fingerprints of tasks, and the versions of files. It guards
+// against surprise, not against someone who can push to the repository, and so can
+// forge a receipt.
 package gate
 
 import (
@@ -35,6 +36,8 @@ type Merge struct {
 	Spec Spec
 	// Problem says why the review does not count; see [Review.Receipt].
 	Problem string
+	// Shown has the keys of the unreviewed files that its plan showed.
+	Shown []string
 }
 
 // Push is a commit with no pull request that changed the ensemble since then.
@@ -52,6 +55,8 @@ type Facts struct {
 	Accepted []Spec
 	Merges   []Merge
 	Pushes   []Push
+	// Files have changed with no review since all was last seen.
+	Files []File
 	// Doubts are what no review can have shown, such as an uncommitted include
 	// that changes the spec. Each holds the plan until it is released.
 	Doubts   []string
@@ -89,7 +94,9 @@ type Verdict struct {
 
 // Decide says whether a plan may run. Nothing runs unless all of it may.
 func Decide(f Facts) Verdict {
-	if len(f.Tasks) == 0 && len(f.Doubts) == 0 {
+	// A check for drift is a job too, and has no plan of its own to show them in.
+	unshown := f.Unshown()
+	if len(f.Tasks) == 0 && len(f.Doubts) == 0 && (len(unshown) == 0 || !f.Settings.Drift) {
 		return Verdict{Action: Skip, Reasons: []string{"nothing to deploy"}}
 	}
 	if reasons := Forbidden(f.Tasks, f.Settings.Limits); len(reasons) > 0 {
@@ -100,9 +107,9 @@ func Decide(f Facts) Verdict {
 	}
 	unreviewed := slices.DeleteFunc(slices.Clone(f.Tasks), f.Covers)
 	reason := "the plan is the one reviewed"
-	if len(unreviewed) > 0 || len(f.Doubts) > 0 {
+	if len(unreviewed)+len(unshown)+len(f.Doubts) > 0 {
 		if missing := f.missingReleases(); missing > 0 {
-			return Verdict{Action: Hold, Reasons: f.holdReasons(len(unreviewed) > 0, missing), Unreviewed: unreviewed}
+			return Verdict{Action: Hold, Reasons: f.holdReasons(len(unreviewed) > 0, unshown, missing), Unreviewed: unreviewed}
 		}
 		reason = "released by " + strings.Join(f.Releasers, ", ")
 	}
@@ -176,10 +183,15 @@ func (f Facts) missing(releasers []string, operator bool, isHeld func(Merge) boo
 	return max(1, f.Settings.Approvals) - len(people)
 }
 
-func (f Facts) holdReasons(unreviewed bool, missing int) []string {
+func (f Facts) holdReasons(unreviewed bool, unshown []File, missing int) []string {
 	var reasons []string
 	if unreviewed {
 		reasons = f.whyUnreviewed()
+	}
+	for _, cause := range causesOf(unshown) {
+		if !slices.Contains(reasons, cause) {
+			reasons = append(reasons, cause)
+		}
 	}
 	reasons = append(reasons, f.Doubts...)
 	if f.Settings.Approvals > 0 {

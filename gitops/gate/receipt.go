@@ -46,16 +46,20 @@ type Planned struct {
 	// [DestructionKey] of each resource that it shows to be destroyed.
 	Live     bool     `json:"live,omitempty"`
 	Destroys []string `json:"destroys,omitempty"`
+	// Files has the [File.Key] of each unreviewed file that the comment shows.
+	Files []string `json:"files,omitempty"`
 }
 
 // After returns r as the successor of earlier: plans that have the same digest
-// and destroy nothing more keep their age, and with it their approvals.
+// and show nothing more to be destroyed or unreviewed keep their age, and with it
+// their approvals.
 func (r Receipt) After(earlier Receipt) Receipt {
 	ensembles := make(map[string]Planned, len(r.Ensembles))
 	for path, planned := range r.Ensembles {
 		old, ok := earlier.Ensembles[path]
 		destroysMore := slices.ContainsFunc(planned.Destroys, func(key string) bool { return !slices.Contains(old.Destroys, key) })
-		if ok && old.Digest == planned.Digest && !destroysMore {
+		showsMore := slices.ContainsFunc(planned.Files, func(key string) bool { return !slices.Contains(old.Files, key) })
+		if ok && old.Digest == planned.Digest && !destroysMore && !showsMore {
 			planned.Since = earlier.since(path)
 		}
 		ensembles[path] = planned

@@ -54,6 +54,27 @@ func (r Review) Receipt(ensemble string, approvals int) (Receipt, error) {
 	return *receipt, nil
 }
 
+// Covers reports whether the plan comment has a plan of an ensemble.
+func (r Review) Covers(ensemble string) bool {
+	if r.Latest == nil {
+		return false
+	}
+	_, ok := r.Latest.Ensembles[ensemble]
+	return ok
+}
+
+// HeadApprovers lists who approved the commit that was merged. That is what counts
+// for an ensemble whose plan the pull request did not change.
+func (r Review) HeadApprovers() []string {
+	var users []string
+	for _, a := range r.Approvals {
+		if a.Commit == "" || a.Commit == r.Head {
+			users = append(users, a.User)
+		}
+	}
+	return users
+}
+
 // Approvers lists who approved an ensemble's plan as the receipt has it.
 func (r Review) Approvers(receipt Receipt, ensemble string) []string {
 	since := receipt.since(ensemble)

@@ -157,14 +157,23 @@ func (e *Lease) land(ctx context.Context, job unlanded) (Landing, error) {
 	})
 }
 
-func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) error {
-	l := e.ledger
-	s, err := l.Read(ctx)
+// readAsHolder returns a snapshot, or ErrLost: what is to land is then the new holder's.
+func (e *Lease) readAsHolder(ctx context.Context) (*Snapshot, error) {
+	s, err := e.ledger.Read(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if holder := s.Entries[e.ensemble].Holder; holder == nil || holder.ID != e.holder.ID {
-		return ErrLost // the job is the new holder's to land
+		return nil, ErrLost
+	}
+	return s, nil
+}
+
+func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) error {
+	l := e.ledger
+	s, err := e.readAsHolder(ctx)
+	if err != nil {
+		return err
 	}
 	c, err := l.followHistory(ctx, change{e.ensemble, job.base, job.Files}, cmp.Or(job.baseCommit, s.Tip), s.Tip)
 	if err != nil {
@@ -177,11 +186,22 @@ func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) er
 		return err
 	}
 	if want.ID() == s.Tree.ID() {
-		return l.confirm(ctx, s, landing)
+		err = l.confirm(ctx, s, landing)
+	} else {
+		err = l.publish(ctx, s, want, job.Message, landing)
 	}
+	if err != nil || c.ensemble != e.ensemble {
+		return err
+	}
+	return e.remember(ctx, want, job.Files)
+}
+
+// publish commits want, which is the tip with all its newest state, to the deployed
+// branch or else to the state branch.
+func (l *Ledger) publish(ctx context.Context, s *Snapshot, want *git.Tree, message string, landing *Landing) (err error) {
 	if !l.config.AlwaysPropose && landing.Refusal == "" {
 		landing.Branch = l.config.Branch
-		landing.Commit, err = l.config.advance(ctx, move{branch: landing.Branch, from: s.Tip, parent: s.Tip, tree: want, message: job.Message})
+		landing.Commit, err = l.config.advance(ctx, move{branch: landing.Branch, from: s.Tip, parent: s.Tip, tree: want, message: message})
 		if err == nil {
 			l.retire(ctx, s)
 		}
@@ -192,7 +212,7 @@ func (e *Lease) landOnce(ctx context.Context, job unlanded, landing *Landing) er
 		landing.Refusal = refused.Reason
 	}
 	landing.Branch, landing.Proposed = l.StateBranch(), true
-	landing.Commit, err = l.propose(ctx, s, want, job.Message)
+	landing.Commit, err = l.propose(ctx, s, want, message)
 	return err
 }
 

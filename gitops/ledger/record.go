@@ -28,6 +28,11 @@ const (
 	stepsFolder = "job/steps"
 	keptFolder  = "job/kept"
 	outcomeFile = "job/outcome.json"
+
+	// copyFolder has the record as it last landed, under its paths in the
+	// repository, and removedFolder an empty file for each that has been removed.
+	copyFolder    = "record/files"
+	removedFolder = "record/removed"
 )
 
 // Cursor is how far an ensemble has been deployed. The ledger only stores it.
@@ -64,6 +69,8 @@ type record struct {
 	Holder *Holder `json:"holder,omitempty"`
 	Cursor Cursor  `json:"cursor"`
 	Parked string  `json:"parked,omitempty"`
+	// Last is nil only in the JSON of the first release.
+	Last *knownJob `json:"lastJob"`
 }
 
 // Entry is what the ledger has on an ensemble at one moment.
@@ -126,6 +133,9 @@ func (l *Ledger) decode(ref, commit string) (stored, error) {
 	if s.Cursor.Note, err = files.ReadFile(noteFile); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
+	if s.Last == nil {
+		s.Last = jobInNote(s.Cursor.Note)
+	}
 	return s, err
 }
 
@@ -136,7 +146,7 @@ func (l *Ledger) readLease(ctx context.Context, ensemble string) (stored, error)
 	if err != nil {
 		return stored{}, err
 	}
-	current := stored{ref: names[0], record: record{Ensemble: ensemble, Namespace: l.config.Namespace}}
+	current := stored{ref: names[0], record: record{Ensemble: ensemble, Namespace: l.config.Namespace, Last: &knownJob{}}}
 	for ref, commit := range refs {
 		s, err := l.decode(ref, commit)
 		if err != nil {

@@ -16,10 +16,13 @@ import (
 type Snapshot struct {
 	// Tip is the branch's commit.
 	Tip string
-	// Tree is the tip's, with the state branch's state wherever that is later.
+	// Tree is the tip's, with the state branch's state, or a lease's copy of the
+	// record, wherever that is later.
 	Tree *git.Tree
-	// Pending lists the ensembles for which it is.
+	// Pending lists the ensembles whose state is the state branch's.
 	Pending []string
+	// Losses are the jobs that neither branch has.
+	Losses Losses
 	// Foreign is set if a person has added or amended a commit on the state branch.
 	Foreign bool
 	// Entries has each ensemble that has ever been leased.
@@ -45,7 +48,10 @@ func (l *Ledger) Read(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	s.Foreign = s.side.foreign
-	s.Tree, s.Pending, err = s.overlay(s.tipTree)
+	if s.Tree, s.Pending, err = s.overlay(s.tipTree); err != nil {
+		return nil, err
+	}
+	s.Tree, s.Losses, err = s.restore(s.Tree)
 	return s, err
 }
 
@@ -67,11 +73,14 @@ func (l *Ledger) entries(refs map[string]string) map[string]Entry {
 	return entries
 }
 
-// Overlay lays the state branch's later state over another tree, such as a pull
-// request's merge result.
-func (s *Snapshot) Overlay(tree *git.Tree) (*git.Tree, error) {
+// Overlay lays the newest state over another tree, such as a pull request's merge
+// result, and says which jobs that tree and the state branch both lacked.
+func (s *Snapshot) Overlay(tree *git.Tree) (*git.Tree, Losses, error) {
 	tree, _, err := s.overlay(tree)
-	return tree, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.restore(tree)
 }
 
 func (s *Snapshot) overlay(tree *git.Tree) (_ *git.Tree, later []string, _ error) {
@@ -83,6 +92,9 @@ func (s *Snapshot) overlay(tree *git.Tree) (_ *git.Tree, later []string, _ error
 		// An ensemble that is gone or broken runs no job, from any state.
 		recorded := readState(tree, c.ensemble)
 		if recorded == nil || !proposed.laterThan(recorded.LastJobID()) {
+			continue
+		}
+		if log, _ := tree.ReadFile(recorded.LogPath(c.ensemble)); proposed.job != "" && state.GivenUp(log) >= proposed.job {
 			continue
 		}
 		before := tree

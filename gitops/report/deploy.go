@@ -58,6 +58,9 @@ type Result struct {
 	// review covers.
 	Plan       *plan.Plan `json:"plan,omitempty"`
 	Unreviewed []string   `json:"unreviewed,omitempty"`
+	// Unseen are the files that no review covers, and Deletes the tasks of a prune that has run.
+	Unseen  []Unseen    `json:"unseen,omitempty"`
+	Deletes []plan.Task `json:"deletes,omitempty"`
 	// Holds are the tasks that would have destroyed resources. Destroys means that
 	// Digest is not the plan's, but releases those.
 	Holds    []Hold `json:"holds,omitempty"`
@@ -167,6 +170,8 @@ func (p Deploy) addResult(d *document, r Result) {
 		d.changes(r.Plan, nil)
 		d.toolPlans(r.Plan, nil)
 	}
+	d.unseen("Releasing the plan accepts them.", r.Unseen)
+	d.deletes("The prune's operations:", r.Deletes)
 	d.holds(r.Holds)
 	d.tasks(r.Tasks, r.Outcome.Bad())
 	d.changedResources(r.Tasks)

@@ -36,6 +36,10 @@ type Ensemble struct {
 	DryRun *DryRun
 	// Waiting are the instances whose tasks were due before this pull request.
 	Waiting []string
+	// Unseen are the files that the branch has with no review, and which a job may read.
+	Unseen []Unseen
+	// Deletes are the tasks that a prune would run for the plan's orphans.
+	Deletes []plan.Task
 	// After names the affected ensembles that deploy first.
 	After       []string
 	RenamedFrom string
@@ -206,6 +210,8 @@ func (d *document) ensemble(e Ensemble) {
 		return
 	}
 	d.changes(e.Plan, e.Waiting)
+	d.deletes("`tutti apply --prune` would run:", e.Deletes)
+	d.unseen("Merging accepts them.", e.Unseen)
 	d.toolPlans(e.Plan, e.DryRun)
 	if terms := tallyTools(e).terms(); terms != "" && !e.Diagnostics.HasErrors() {
 		d.paragraph(rankSummary, terms)

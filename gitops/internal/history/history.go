@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
@@ -29,15 +32,19 @@ type History struct {
 	*hosted.Repo
 	branch  string
 	pulls   map[string]*forge.PullRequest // by commit; nil for none
+	named   map[string]bool               // the commits for which the forge itself has named it
 	reviews map[int]gate.Review
 	unread  map[int]error // why a review has no approvals
 	writers map[string]bool
+	// merged are the pull requests that were merged since listed.
+	merged []forge.PullRequest
+	listed time.Time
 }
 
 // New returns the history of a branch. It makes no request.
 func New(repo *hosted.Repo, branch string) *History {
 	return &History{
-		Repo: repo, branch: branch,
+		Repo: repo, branch: branch, named: map[string]bool{},
 		pulls: map[string]*forge.PullRequest{}, reviews: map[int]gate.Review{}, unread: map[int]error{}, writers: map[string]bool{},
 	}
 }
@@ -57,6 +64,14 @@ type Scope struct {
 	File       string
 	Inputs     []string
 	Since, Tip string
+}
+
+// reads reports whether a file is one of the inputs, or lies in one.
+func (s Scope) reads(name string) bool {
+	return slices.ContainsFunc(s.Inputs, func(input string) bool {
+		input = path.Clean(input)
+		return input == "." || name == input || strings.HasPrefix(name, input+"/")
+	})
 }
 
 // Changes lists, oldest first, what changed an ensemble. With no commit to

@@ -27,7 +27,7 @@ func (h *History) PullOf(ctx context.Context, commits []git.Commit) (*forge.Pull
 		// A forge can be slow to name a commit's pull request, or even to close
 		// it. Only one that looks like the commit is worth waiting for.
 		var lagging bool
-		pr, lagging, err = h.guess(ctx, commit)
+		pr, lagging, err = h.guess(ctx, commits)
 		settled = !lagging
 		return pr != nil, err
 	})
@@ -49,11 +49,11 @@ func (h *History) askForge(ctx context.Context, commits []git.Commit) (*forge.Pu
 				return nil, err
 			}
 			if i := slices.IndexFunc(found, func(pr forge.PullRequest) bool { return pr.Base == h.branch }); i >= 0 {
-				pr = &found[i]
+				pr, h.named[later.ID] = &found[i], true
 			}
 		}
 		switch {
-		case pr != nil && (later.ID == commit.ID || h.brought(ctx, *pr, commit)):
+		case pr != nil && (later.ID == commit.ID || h.brought(ctx, *pr, commits)):
 			return pr, nil
 		case pr != nil, known, len(later.Parents) > 1, later.Author.Email == git.DefaultAuthor.Email:
 			return nil, nil
@@ -67,7 +67,8 @@ const clockSlack = time.Hour
 
 // guess looks among the recent pull requests for one that made the commit. If
 // the forge still calls that one open, it is lagging.
-func (h *History) guess(ctx context.Context, commit git.Commit) (merged *forge.PullRequest, lagging bool, err error) {
+func (h *History) guess(ctx context.Context, commits []git.Commit) (merged *forge.PullRequest, lagging bool, err error) {
+	commit := commits[len(commits)-1]
 	// Open ones first: one that closes between the two lists is then in both.
 	open, err := h.Forge.OpenPullRequests(ctx)
 	if err != nil {
@@ -81,20 +82,25 @@ func (h *History) guess(ctx context.Context, commit git.Commit) (merged *forge.P
 	if made < 0 {
 		// The commit that the forge names may be none yet, the head, or the last of a rebase.
 		made = slices.IndexFunc(recent, func(pr forge.PullRequest) bool {
-			return !h.Mirror.Contains(ctx, commit.Parents[0], pr.MergeCommit) && h.brought(ctx, pr, commit)
+			return !h.Mirror.Contains(ctx, commit.Parents[0], pr.MergeCommit) && h.brought(ctx, pr, commits)
 		})
 	}
 	if made >= 0 {
 		return &recent[made], false, nil
 	}
-	return nil, slices.ContainsFunc(open, func(pr forge.PullRequest) bool { return pr.Base == h.branch && h.brought(ctx, pr, commit) }), nil
+	return nil, slices.ContainsFunc(open, func(pr forge.PullRequest) bool { return pr.Base == h.branch && h.brought(ctx, pr, commits) }), nil
 }
 
-// brought reports whether a commit is a pull request's merge or squash, or one
-// of its commits, rebased or not.
-func (h *History) brought(ctx context.Context, pr forge.PullRequest, commit git.Commit) bool {
+// brought reports whether the last of commits is a pull request's merge or squash,
+// or one of its commits, rebased or not.
+func (h *History) brought(ctx context.Context, pr forge.PullRequest, commits []git.Commit) bool {
+	commit := commits[len(commits)-1]
 	if h.FetchMergedHead(ctx, pr) != nil {
 		return false
+	}
+	if h.Mirror.Contains(ctx, pr.Head, commit.ID) {
+		// Unless the branch was fast-forwarded to it, the pull request only started from there.
+		return slices.ContainsFunc(commits, func(c git.Commit) bool { return c.ID == pr.Head })
 	}
 	own, err := h.Mirror.Git.Log(ctx, commit.Parents[0], pr.Head, maxRebased)
 	if err != nil || len(own) == 0 {

@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
@@ -26,6 +28,58 @@ func (h *History) ReviewOf(ctx context.Context, pr forge.PullRequest, tip string
 	}
 	review.OnBranch = func(commit string) bool { return h.Mirror.Contains(ctx, tip, commit) }
 	return review, nil
+}
+
+// Reviewer returns, of the pull requests that were merged by one commit, the one
+// that reviewed it. That is pr, unless another has the head that was merged, as
+// the top of a stack does, or has a review that counts where pr has none.
+func (h *History) Reviewer(ctx context.Context, pr forge.PullRequest, id string, s Scope, approvals int) (*forge.PullRequest, error) {
+	commit, err := h.Mirror.Git.Commit(id)
+	if err != nil {
+		return &pr, nil //nolint:nilerr // the forge may name a commit that a force-push has removed
+	}
+	const hasHead, counts = 2, 1
+	rank := func(pr forge.PullRequest) (rank int, err error) {
+		review, err := h.ReviewOf(ctx, pr, s.Tip, approvals)
+		if _, problem := review.Receipt(s.File, approvals); problem == nil {
+			rank += counts
+		}
+		if len(commit.Parents) < 2 || slices.Contains(commit.Parents, pr.Head) {
+			rank += hasHead
+		}
+		return rank, err
+	}
+	best, err := rank(pr)
+	if err != nil || best == hasHead+counts || pr.MergeCommit == "" {
+		return &pr, err
+	}
+	// Gitea names only one for a commit.
+	merged, err := h.mergedSince(ctx, commit.Committer.When.Add(-clockSlack))
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range merged {
+		if other.Number == pr.Number || other.MergeCommit != pr.MergeCommit && !slices.Contains(commit.Parents[min(1, len(commit.Parents)):], other.Head) {
+			continue
+		}
+		if n, err := rank(other); err != nil {
+			return nil, err
+		} else if n > best {
+			pr, best = other, n
+		}
+	}
+	return &pr, nil
+}
+
+// mergedSince lists the branch's merged pull requests from a time on, or from an earlier one.
+func (h *History) mergedSince(ctx context.Context, since time.Time) (_ []forge.PullRequest, err error) {
+	if h.listed.IsZero() || since.Before(h.listed) {
+		if h.merged, err = h.Forge.MergedSince(ctx, h.branch, since); err != nil {
+			return nil, fmt.Errorf("list the merged pull requests: %w", err)
+		}
+		h.listed = since
+	}
+	return h.merged, nil
 }
 
 func (h *History) approvalsOf(ctx context.Context, pr forge.PullRequest) ([]gate.Approval, error) {

@@ -33,7 +33,9 @@ type Note struct {
 	// the gate since.
 	Deployed Version `json:"deployed,omitzero"`
 	Accepted Version `json:"accepted,omitzero"`
-	Release  Release `json:"release,omitzero"`
+	// Seen is the last commit of which every file was reviewed, shown or released.
+	Seen    string  `json:"seen,omitempty"`
+	Release Release `json:"release,omitzero"`
 	// Held is what the last job's held tasks would have destroyed.
 	Held Held `json:"held,omitzero"`
 	// Policies are the operator's that govern the repository.

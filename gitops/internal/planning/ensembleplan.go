@@ -55,6 +55,7 @@ func (p *Proposal) planEnsemble(ctx context.Context, s rules.Step, was sealed.En
 		} else if was == s.Entry && !slices.Contains(p.Also, s.Name) && sameSpec(ctx, e.Plan, previous) {
 			return
 		}
+		e.Deletes = p.deletesOf(ctx, s.Entry, e.Plan, settings, previous)
 		e.Waiting = alreadyWaiting(ctx, e.Plan, previous, settings)
 		for _, reason := range gate.Forbidden(GateTasks(e.Plan), settings.Limits) {
 			e.Diagnostics.Add(diag.Errorf(diag.Pos{File: s.Path}, "%s", reason))

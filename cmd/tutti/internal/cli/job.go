@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -67,14 +69,25 @@ func (a *app) job(ctx context.Context, name string, f *jobFlags) error {
 	if err := checkClean(ctx, s, ensemble, f); err != nil {
 		return err
 	}
+	leased := &leases{}
+	if !f.options.DryRun {
+		ctx, leased, err = a.takeLeases(ctx, s, ensemble.Path())
+		defer leased.release(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	a.printDiagnostics(waitingState(ctx, s, ensemble))
-	result, err := a.execute(ctx, ensemble, f)
+	result, err := a.execute(ctx, ensemble, f, leased)
 	if result == nil {
 		return exit{exitJobFailed, err}
 	}
 	a.printResult(result, f.output)
 	if err == nil && f.commit {
 		err = a.commit(context.WithoutCancel(ctx), s, result, f)
+	}
+	if err == nil && len(leased.settles) > 0 && !f.push && !a.quiet {
+		fmt.Fprintln(a.Err, "Commit and push the state: until the branch has it, the action and the bot run no job of this ensemble.")
 	}
 	if err == nil && f.query != "" {
 		if ensemble, err = s.load(ctx); err == nil {
@@ -124,15 +137,29 @@ func (a *app) loadLocked(ctx context.Context, s *site) (ensemble *engine.Ensembl
 	return ensemble, unlock, nil
 }
 
-func (a *app) execute(ctx context.Context, ensemble *engine.Ensemble, f *jobFlags) (*job.Result, error) {
+func (a *app) execute(ctx context.Context, ensemble *engine.Ensemble, f *jobFlags, leased *leases) (*job.Result, error) {
 	started, err := f.started()
 	if err != nil {
 		return nil, err
 	}
 	consent := a.newConsent(f)
+	if len(leased.held) > 0 {
+		started = cmp.Or(started, time.Now()) // so that the job's id is known beforehand
+	}
+	var unclaimed error
+	approve := func(p *plan.Plan) bool {
+		if !consent.toPlan(ctx, p) {
+			return false
+		}
+		// A job that only looks changes nothing that another could repeat.
+		if len(p.Tasks) > 0 && !f.skipSave && p.Workflow != plan.Check && p.Workflow != plan.Discover {
+			unclaimed = leased.claim(ctx, state.NextJobID(started, ensemble.State().LastJobID()))
+		}
+		return unclaimed == nil
+	}
 	config := engine.RunConfig{
 		Options: f.options, Parallel: f.parallel, SkipSave: f.skipSave, StartTime: started, Verbosity: a.verbose,
-		Approve: func(p *plan.Plan) bool { return consent.toPlan(ctx, p) }, Consent: consent.toDestroy,
+		Approve: approve, Consent: consent.toDestroy,
 	}
 	if a.quiet {
 		config.Verbosity = -1
@@ -141,7 +168,8 @@ func (a *app) execute(ctx context.Context, ensemble *engine.Ensemble, f *jobFlag
 		defer progress.close()
 		config.Log, config.Observer, consent.quietly = progress, progress.observe, progress.pause
 	}
-	return ensemble.Run(ctx, config)
+	result, err := ensemble.Run(ctx, config)
+	return result, cmp.Or(unclaimed, err)
 }
 
 // reaches reports whether a job's outcome is as bad as --jobexitcode says.

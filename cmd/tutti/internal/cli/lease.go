@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"time"
+
+	"github.com/tutti-ops/tutti/diag"
+	"github.com/tutti-ops/tutti/gitops/ledger"
+	"github.com/tutti-ops/tutti/internal/git"
+	"github.com/tutti-ops/tutti/internal/scratch"
+	"github.com/tutti-ops/tutti/state"
+)
+
+// This file keeps a job at a terminal apart from those of the action and the bot.
+
+const (
+	// reachingTime is how long the remote has to say whether it has a lease.
+	reachingTime = 15 * time.Second
+	// releasingTime bounds the freeing of a lease, which otherwise expires.
+	releasingTime = 30 * time.Second
+)
+
+// leases are those that the remote "origin" has for an ensemble: one for each
+// branch that has deployed it, so as a rule one or none.
+type leases struct {
+	held    []*ledger.Lease
+	settles []func(context.Context, fs.FS) error
+	mirror  *scratch.Dir
+	files   fs.FS
+	warn    func(error)
+}
+
+// takeLeases waits for an ensemble's leases, and returns the context to run a job
+// under. A remote that cannot be reached is a warning; a checkout that lacks the
+// last job is an error. The caller releases the result, also beside an error.
+func (a *app) takeLeases(ctx context.Context, s *site, ensemble string) (context.Context, *leases, error) {
+	l := &leases{files: os.DirFS(s.root), warn: func(err error) { a.printDiagnostics(diag.List{diag.Warnf(diag.Pos{}, "%v", err)}) }}
+	tree, err := git.OpenWorktree(ctx, s.root)
+	if err != nil {
+		return ctx, l, nil //nolint:nilerr // an ensemble need not be in git
+	}
+	origin, err := tree.Origin(ctx)
+	if err != nil || origin.URL == "" {
+		return ctx, l, err
+	}
+	unreachable := func(err error) {
+		l.warn(fmt.Errorf("cannot reach the lease of %s on %s, so nothing keeps this job apart from one of the action or the bot: %w", ensemble, origin, err))
+	}
+	configs, err := l.locate(ctx, tree, origin, ensemble)
+	if err != nil {
+		unreachable(err)
+	}
+	for _, c := range configs {
+		book := ledger.New(c)
+		lease, err := book.TryAcquire(ctx, ensemble)
+		if busy, ok := errors.AsType[*ledger.BusyError](err); ok {
+			fmt.Fprintf(a.Err, "Waiting: %s.\n", printable(busy.Error()))
+			lease, err = book.Acquire(ctx, ensemble)
+		}
+		switch {
+		case err == nil:
+			ctx, l.held = lease.Context(), append(l.held, lease)
+		case ctx.Err() == nil && errors.Is(err, git.ErrDenied):
+			unreachable(err)
+		default:
+			return ctx, l, err
+		}
+		snapshot, err := book.Read(ctx)
+		if err == nil {
+			err = snapshot.CheckCheckout(l.files, ensemble)
+		}
+		if err != nil {
+			return ctx, l, err
+		}
+	}
+	return ctx, l, ctx.Err()
+}
+
+func (l *leases) locate(ctx context.Context, tree *git.Worktree, origin git.Remote, ensemble string) ([]ledger.Config, error) {
+	reaching, cancel := context.WithTimeout(ctx, reachingTime)
+	defer cancel()
+	configs, err := ledger.Locate(reaching, origin, ensemble)
+	if len(configs) == 0 {
+		return nil, err
+	}
+	if l.mirror, err = scratch.Make(os.TempDir()); err != nil {
+		return nil, err
+	}
+	mirror, err := git.OpenMirror(ctx, l.mirror.Path)
+	if err == nil {
+		err = mirror.Borrow(tree.Repo)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range configs {
+		configs[i].Repository, configs[i].Holder = ledger.Repository{Mirror: mirror, Remote: origin}, whoami()
+	}
+	return configs, nil
+}
+
+func whoami() string {
+	name := "someone"
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	host, _ := os.Hostname() // the name alone will do
+	return name + "@" + host
+}
+
+// claim tells the leases of a job that is about to run.
+func (l *leases) claim(ctx context.Context, job state.ChangeID) error {
+	for _, lease := range l.held {
+		settle, err := lease.Claim(ctx, job)
+		if l.settles = append(l.settles, settle); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *leases) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releasingTime)
+	defer cancel()
+	var errs []error
+	for _, settle := range l.settles {
+		errs = append(errs, settle(ctx, l.files))
+	}
+	for _, lease := range l.held {
+		errs = append(errs, lease.Release(ctx, lease.Cursor()))
+	}
+	if l.mirror != nil {
+		errs = append(errs, l.mirror.Remove())
+	}
+	if err := errors.Join(errs...); err != nil {
+		l.warn(fmt.Errorf("cannot release the lease: %w", err))
+	}
+}

@@ -1,0 +1,30 @@
+package planning
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tutti-ops/tutti/engine"
+	"github.com/tutti-ops/tutti/gitops/config"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
+	"github.com/tutti-ops/tutti/plan"
+)
+
+// Deletes returns a plan's tasks that delete instances.
+func Deletes(p *plan.Plan) []plan.Task {
+	return slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return !t.Deletes || t.Rendered == "" })
+}
+
+// deletesOf returns what a prune would run for a plan's orphans. If that cannot be
+// planned there is nothing to show, and the prune itself says why.
+func (p *Proposal) deletesOf(ctx context.Context, e sealed.Entry, planned *plan.Plan, settings config.Settings, previous *engine.Ensemble) []plan.Task {
+	if len(planned.Orphans) == 0 || len(planned.Python) > 0 {
+		return nil
+	}
+	settings.Prune = true
+	pruned, _, err := p.planNative(ctx, e, settings, previous)
+	if err != nil {
+		return nil
+	}
+	return Deletes(pruned)
+}

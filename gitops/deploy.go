@@ -196,7 +196,9 @@ func (p *pass) due(ctx context.Context, e sealed.Entry, n notes.Note) bool {
 }
 
 func (p *pass) editedByHand(e sealed.Entry, n notes.Note) bool {
-	return p.mirror.EnsembleFile(p.view.Tree.Files, e.Path).EditedByHand(sealed.EnsembleFile{State: n.State, LastJob: n.LastJob()})
+	file := p.mirror.EnsembleFile(p.view.Tree.Files, e.Path)
+	// A last job that the ledger has not restored was given up on purpose.
+	return file.LastJob < n.LastJob() || file.EditedByHand(sealed.EnsembleFile{State: n.State, LastJob: n.LastJob()})
 }
 
 func (p *pass) noteOf(file string) notes.Note {

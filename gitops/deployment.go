@@ -164,7 +164,7 @@ func newID() string { return strings.ToLower(rand.Text()[:10]) }
 // inheritNote lets an ensemble that has moved carry on from its old cursor.
 func (d *deployment) inheritNote() {
 	lastJob := d.mirror.EnsembleFile(d.view.Tree.Files, d.Path).LastJob
-	if lastJob == "" {
+	if lastJob == "" || d.note.Deployed.Path == d.Path && d.note.LastJob() == lastJob {
 		return
 	}
 	for file := range d.view.Snapshot.Entries {
@@ -174,6 +174,8 @@ func (d *deployment) inheritNote() {
 		}
 		if d.note.Version == 0 {
 			d.note = notes.Note{Deployed: old.Deployed, Accepted: old.Accepted, Seen: old.Seen}
+		} else if old.LastJob() == lastJob && d.note.LastJob() != lastJob { // it has moved back
+			d.note.Deployed, d.note.Accepted, d.note.Seen, d.note.Open = old.Deployed, old.Accepted, old.Seen, true
 		}
 		if old.LastJob() != lastJob {
 			d.facts.Doubts = append(d.facts.Doubts, fmt.Sprintf("it was moved from %s without the state of job %s, whose tasks would run again", file, old.LastJob()))

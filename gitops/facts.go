@@ -27,9 +27,20 @@ import (
 // which of those changes have a review that counts.
 func (d *deployment) gatherChanges(ctx context.Context) (err error) {
 	since := cmp.Or(d.note.Deployed.Commit, d.note.Accepted.Commit)
+	if since != "" {
+		_ = d.mirror.Git.FetchCommit(ctx, d.hosted.Remote, since) // after a force-push the forge may have it still
+	}
 	scope := history.Scope{Layout: d.layout, File: d.Path, Inputs: d.survey.Inputs, Since: since, Tip: d.tip}
 	if d.changes, err = d.history.Changes(ctx, scope); err != nil {
 		return err
+	}
+	if len(d.changes) == 0 && since != "" && !d.mirror.Contains(ctx, d.tip, since) {
+		// A force-push has changed it by taking commits away.
+		pushed := d.tip
+		if d.mirror.Contains(ctx, d.tip, d.focus) {
+			pushed = d.focus
+		}
+		d.changes = []history.Change{{Commit: pushed}}
 	}
 	if err := d.keepPlannedRules(ctx); err != nil {
 		return err

@@ -24,23 +24,28 @@ type event struct {
 	applies int
 	// paused is set if its runner had been paused by then.
 	paused bool
+	// unseen is a direct push in its checkout that no merged plan of its ensemble had shown by then.
+	unseen string
 }
 
 func (w *world) events() []event {
 	data, err := os.ReadFile(w.trace)
 	w.must(err)
 	var events []event
-	applies, paused := 0, map[string]bool{}
+	applies, paused, shown := 0, map[string]bool{}, map[[2]string]bool{}
 	for line := range strings.Lines(string(data)) {
 		switch f := strings.Fields(line); f[0] {
 		case "apply":
 			applies++
 		case "pause":
 			paused[f[1]] = true
+		case "shown":
+			shown[[2]string{f[1], f[2]}] = true
 		case "start", "end":
 			version, err := strconv.Atoi(f[5])
 			w.must(err)
-			events = append(events, event{f[0] == "end", f[1], f[2], f[3], f[4], version, f[6], f[7], applies, paused[f[2]]})
+			unseen := slices.DeleteFunc(f[8:], func(push string) bool { return push == "push0" || shown[[2]string{f[3], push}] })
+			events = append(events, event{f[0] == "end", f[1], f[2], f[3], f[4], version, f[6], f[7], applies, paused[f[2]], strings.Join(unseen, " ")})
 		}
 	}
 	return events
@@ -99,6 +104,7 @@ func (r record) reportsInterrupted(e event) bool {
 }
 
 func (w *world) check() {
+	w.checkSecrets()
 	files, all := w.repo.Files("main"), w.events()
 	for ensemble := range w.spec {
 		events := slices.DeleteFunc(slices.Clone(all), func(e event) bool { return e.ensemble != ensemble })
@@ -144,7 +150,7 @@ func (w *world) checkEachRun(events []event, r record) (runs, interrupted int) {
 			w.t.Errorf("a task ran that is neither recorded nor reported as interrupted: %+v", e)
 		}
 		switch before, again := last[e.node]; {
-		case e.version == unreviewed:
+		case e.version == unreviewed, e.unseen != "":
 			w.t.Errorf("an unreviewed task ran: %+v", e)
 		case again && e.version <= before.version && r.finished[before.run]:
 			w.t.Errorf("a task that is recorded as finished ran again: %+v, then %+v", before, e)

@@ -50,6 +50,9 @@ type world struct {
 	runners  []*runner
 	spec     map[string]versions // as merged, by ensemble
 	merges   []string
+	pulls    []int // those of the merges
+	pushes   int   // direct ones
+	habits   int   // how many have taken effect
 	signals  map[string]int
 	injected map[string][]*forgetest.Injected
 }
@@ -63,6 +66,7 @@ func TestFaults(t *testing.T) {
 	w.repo = w.forge.NewRepo("ops", project())
 	defer w.keepEvidence()
 	w.note("begin")
+	w.plantSecrets()
 
 	for total(w.struck()) < *faultCount {
 		w.round()
@@ -85,8 +89,10 @@ func (w *world) round() {
 	w.launch(w.repo.PushJob("main"))
 	for range 1 + w.random.IntN(2) {
 		w.strikeRunner()
+		w.meddle()
 		w.launchAnother()
 	}
+	w.collectRefs()
 	for len(w.awake()) > maxRunners {
 		w.strikeRunner()
 	}
@@ -106,6 +112,10 @@ func (w *world) merge(ensemble string) {
 		w.spec[ensemble][nodes[i]]++
 	}
 	maps.Copy(files, w.spec[ensemble].files(ensemble))
+	w.mergeReviewed(ensemble, files)
+}
+
+func (w *world) mergeReviewed(ensemble string, files forgetest.Files) {
 	branch := "change-" + strconv.Itoa(len(w.merges))
 	began := time.Now()
 	number := w.repo.Propose(branch, files)
@@ -116,6 +126,8 @@ func (w *world) merge(ensemble string) {
 			w.t.Fatalf("no review of %s succeeds:\n%s", branch, &w.runners[len(w.runners)-1].output)
 		}
 	}
+	w.noteShown(ensemble, number)
+	w.pulls = append(w.pulls, number)
 	w.merges = append(w.merges, w.repo.Merge(number, pick(w, []forge.MergeMethod{forge.MergeCommit, forge.Squash, forge.Rebase})))
 	w.repo.DeleteBranch(branch)
 }
@@ -135,8 +147,7 @@ func (w *world) mergeUnreviewed(ensemble string) {
 // mergeState fast-forwards main to the state branch, if there is one and no
 // runner is quicker.
 func (w *world) mergeState() {
-	const try = "!git fetch origin " + ledger.StateBranch + " && git push origin FETCH_HEAD:refs/heads/main || true"
-	w.repo.Git("-c", "alias.try="+try, "try")
+	w.try("git fetch origin " + ledger.StateBranch + " && git push origin FETCH_HEAD:refs/heads/main")
 }
 
 // launchAnother starts a catch-up, or asks for what was interrupted to be run.
@@ -236,6 +247,13 @@ func (w *world) settle() {
 		<-r.done
 	}
 	w.settled = true
+	<-w.launch(w.repo.ScheduleJob()).done
+	// A plan of each ensemble shows what has been pushed, which holds it until then.
+	w.must(os.WriteFile(w.trace+".mended", nil, 0o644))
+	w.plantSecrets()
+	for _, ensemble := range slices.Sorted(maps.Keys(w.spec)) {
+		w.merge(ensemble)
+	}
 	<-w.launch(w.repo.ScheduleJob()).done
 	w.note("apply")
 	if r := w.launch(w.repo.ManualJob(nil), "apply"); !r.succeeds() {

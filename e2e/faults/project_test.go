@@ -17,10 +17,14 @@ const unreviewed = -1
 
 // operation appends a line to the trace when it starts and when it ends, and
 // prints a word for this one run, which the state records. The last job in its
-// checkout tells which job it is a part of.
+// checkout tells which job it is a part of. It also says which direct pushes that
+// checkout has: to a helper whose name no plan can work out, and to an operation
+// that no job runs.
 const operation = `#!/bin/sh
 after=$(sed -n '/^lastJob:/,$s/^  changeId: //p' ensemble.yaml | head -n 1)
-facts="run$RUNNER-$$ $RUNNER ${PWD##*/} $1 $2 ${after:-none} $PWD"
+. "../$(echo HELPER | tr A-Z a-z)"
+dormant=$(sed -n 's/.*delete: echo //p' ../types.yaml)
+facts="run$RUNNER-$$ $RUNNER ${PWD##*/} $1 $2 ${after:-none} $PWD $helper $dormant"
 echo "start $facts" >> "$TRACE"
 sleep 0.05
 echo "end $facts" >> "$TRACE"
@@ -44,6 +48,7 @@ node_types:
               resultTemplate:
                 attributes:
                   run: "{{ stdout | trim }}"
+          delete: echo push0
 `
 
 // versions are those of an ensemble's nodes.
@@ -62,6 +67,7 @@ func project() forgetest.Files {
 		"unfurl.yaml": "apiVersion: unfurl/v1.0.0\nkind: Project\n",
 		"types.yaml":  types,
 		"operation":   operation,
+		"helper":      "helper=push0\n",
 		".gitignore":  "jobs/\nplanned/\nfailed/\ntmp/\n",
 	}
 }

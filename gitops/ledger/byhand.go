@@ -39,7 +39,7 @@ func Locate(ctx context.Context, remote git.Remote, ensemble string) ([]Config, 
 // CheckCheckout returns a mistake if a checkout's files lack the last job of an ensemble.
 func (s *Snapshot) CheckCheckout(files fs.FS, ensemble string) error {
 	known := []knownJob{jobIn(s.Tree, ensemble)}
-	if entry, leased := s.Entries[ensemble]; leased && !hasMoved(s.Tree, ensemble, *entry.stored.Last) {
+	if entry, leased := s.Entries[ensemble]; leased && !hasMoved(s.Tree, entry.stored) {
 		known = append(known, *entry.stored.Last)
 	}
 	for _, job := range known {

@@ -51,15 +51,16 @@ func readState(files fs.FS, ensemble string) *state.State {
 	if err != nil {
 		return nil
 	}
+	recorded, _ := parseState(ensemble, data)
+	return recorded
+}
+
+func parseState(ensemble string, data []byte) (*state.State, error) {
 	root, err := yamldoc.Parse(ensemble, data, nil)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	recorded, err := state.Read(root)
-	if err != nil {
-		return nil
-	}
-	return recorded
+	return state.Read(root)
 }
 
 func lastJob(files fs.FS, ensemble string) state.ChangeID {

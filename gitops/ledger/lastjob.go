@@ -49,9 +49,18 @@ func jobIn(files fs.FS, ensemble string) knownJob {
 	return job
 }
 
-func hasLine(log []byte, job state.ChangeID) bool {
-	return job != "" && (bytes.HasPrefix(log, []byte(job+"\t")) || bytes.Contains(log, []byte("\n"+job+"\t")))
+// lineOf returns a job's line in a log, or "".
+func lineOf(log []byte, job state.ChangeID) string {
+	prefix := []byte(job + "\t")
+	for line := range bytes.Lines(bytes.TrimPrefix(log, []byte("\ufeff"))) {
+		if job != "" && bytes.HasPrefix(line, prefix) {
+			return string(bytes.TrimSpace(line))
+		}
+	}
+	return ""
 }
+
+func hasLine(log []byte, job state.ChangeID) bool { return lineOf(log, job) != "" }
 
 // standing is how a record compares with a known job.
 type standing int

@@ -4,17 +4,18 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/state"
+	"github.com/tutti-ops/tutti/value"
 	"github.com/tutti-ops/tutti/yamldoc"
 )
 
-// This file keeps a copy of the record in the lease, and puts it back where a
-// branch has gone back to an older one.
+// This file puts a lease's copy of the record back where a branch has gone back to
+// an older one.
 
 // Loss is a job that a tree lacked.
 type Loss struct {
@@ -30,26 +31,48 @@ type Losses map[string]Loss
 // restore lays over a tree each lease's record that it lacks.
 func (s *Snapshot) restore(tree *git.Tree) (*git.Tree, Losses, error) {
 	losses := Losses{}
-	for ensemble, entry := range s.Entries {
-		job := *entry.stored.Last
-		if job.ID == "" || job.Objects == objectsOf(tree, ensemble, job.Log) {
+	for _, leased := range slices.Sorted(maps.Keys(s.Entries)) {
+		lease := s.Entries[leased].stored
+		job := *lease.Last
+		if job.ID == "" || job.Objects == objectsOf(tree, leased, job.Log) {
 			continue
 		}
+		ensemble := s.placeOf(lease, tree)
 		standing := job.standingIn(tree, ensemble)
-		if standing == current || hasMoved(tree, ensemble, job) {
+		if standing == current || ensemble == leased && hasMoved(tree, lease) {
 			continue
 		}
 		if standing == diverged || job.Objects == "" {
-			losses[ensemble] = Loss{job.ID, job.lacking(ensemble)}
+			if ensemble == leased {
+				losses[ensemble] = Loss{job.ID, job.lacking(ensemble)}
+			}
 			continue
 		}
-		var err error
-		if tree, err = s.ledger.putBack(entry.stored, tree); err != nil {
-			return nil, nil, fmt.Errorf("restoring job %s of %s from %s: %w", job.ID, ensemble, entry.stored.ref, err)
+		files, err := copyIn(lease)
+		if err == nil {
+			tree, err = s.ledger.putBack(relocate(files, leased, ensemble), ensemble, tree)
 		}
-		losses[ensemble] = Loss{Job: job.ID}
+		if err != nil {
+			return nil, nil, fmt.Errorf("restoring job %s of %s from %s: %w", job.ID, ensemble, lease.ref, err)
+		}
+		losses[ensemble] = Loss{Job: job.ID, Err: losses[ensemble].Err}
 	}
 	return tree, losses, nil
+}
+
+// placeOf returns where a lease's ensemble is in a tree. If the tree is from before
+// the ensemble was moved, that is under an earlier lease, with one of its earlier jobs.
+func (s *Snapshot) placeOf(lease stored, tree *git.Tree) string {
+	if exists(tree, lease.Ensemble) {
+		return lease.Ensemble
+	}
+	log, _ := lease.files.ReadFile(path.Join(copyFolder, lease.Last.Log)) // without one it has no earlier place
+	for _, other := range slices.Sorted(maps.Keys(s.Entries)) {
+		if path.Base(other) == path.Base(lease.Ensemble) && hasLine(log, s.Entries[other].stored.Last.ID) && sharesJob(log, jobIn(tree, other), tree) {
+			return other
+		}
+	}
+	return lease.Ensemble
 }
 
 // Disagrees reports whether [Lease.Reconcile] has work to do for an ensemble.
@@ -71,134 +94,66 @@ func objectsOf(tree *git.Tree, ensemble, log string) string {
 	return file + " " + lines
 }
 
+// sharesJob reports whether a log has a job of a tree's. Jobs of two ensembles can
+// have one id, so the whole line counts.
+func sharesJob(log []byte, job knownJob, tree fs.FS) bool {
+	own, _ := fs.ReadFile(tree, job.Log) // without a log it shares nothing
+	line := lineOf(own, job.ID)
+	return line != "" && line == lineOf(log, job.ID)
+}
+
 // hasMoved reports whether a job's record lives on in another folder, so that
 // the ensemble in its old place is a new one.
-func hasMoved(tree *git.Tree, ensemble string, job knownJob) (moved bool) {
+func hasMoved(tree *git.Tree, lease stored) (moved bool) {
+	job := *lease.Last
+	copied := knownJob{ID: job.ID, Log: path.Join(copyFolder, job.Log)}
 	_ = fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, _ error) error { // the walk fails on nothing
 		if path.Base(name) == path.Base(job.Log) && name != job.Log {
 			log, _ := tree.ReadFile(name)
-			there := path.Join(path.Dir(name), path.Base(ensemble))
+			there := path.Join(path.Dir(name), path.Base(lease.Ensemble))
 			// A copy that has had no job of its own is not where the record lives.
-			moved = moved || hasLine(log, job.ID) && (lastJob(tree, there) > job.ID || lastJob(tree, ensemble) == "" && exists(tree, there))
+			moved = moved || sharesJob(log, copied, lease.files) && (lastJob(tree, there) > job.ID || lastJob(tree, lease.Ensemble) == "" && exists(tree, there))
 		}
 		return nil
 	})
 	return moved
 }
 
-// putBack returns tree with a lease's record. The spec stays as it is, and so
-// does the lock, which a rollback takes back with the spec.
-func (l *Ledger) putBack(lease stored, tree *git.Tree) (*git.Tree, error) {
-	files, err := copyIn(lease)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(files, func(f state.File) bool { return f.Path == lease.Ensemble })
+// putBack returns tree with the files of a record. Its spec stays as it is, and so
+// does a lock that pins other commits, which a rollback takes back with the spec.
+func (l *Ledger) putBack(files []state.File, ensemble string, tree *git.Tree) (*git.Tree, error) {
+	i := slices.IndexFunc(files, func(f state.File) bool { return f.Path == ensemble })
 	if i < 0 {
 		return nil, fs.ErrNotExist
 	}
-	own, recorded := files[i], readState(tree, lease.Ensemble)
-	if recorded.LastJobID() != lease.Last.ID {
-		if !recorded.Lock.IsNull() {
-			if own.Data, err = yamldoc.Splice(own.Path, own.Data, yamldoc.Edit{Path: []string{"lock"}, Value: recorded.Lock}); err != nil {
+	own, older := files[i], readState(tree, ensemble)
+	newest, err := parseState(ensemble, own.Data)
+	if err != nil {
+		return nil, err
+	}
+	if older.LastJobID() != newest.LastJobID() {
+		if pinsOthers(older.Lock, newest.Lock) {
+			if own.Data, err = yamldoc.Splice(ensemble, own.Data, yamldoc.Edit{Path: []string{"lock"}, Value: older.Lock}); err != nil {
 				return nil, err
 			}
 		}
 		// With a log that has the job, a merge would take the state for landed.
-		if tree, err = l.write(tree, []state.File{{Path: recorded.LogPath(own.Path), Remove: true}}); err != nil {
+		if tree, err = l.write(tree, []state.File{{Path: older.LogPath(ensemble), Remove: true}}); err != nil {
 			return nil, err
 		}
-		if tree, err = l.impose(change{ensemble: own.Path, files: []state.File{own}}, tree); err != nil {
+		if tree, err = l.impose(change{ensemble: ensemble, files: []state.File{own}}, tree); err != nil {
 			return nil, err
 		}
 	}
 	return l.write(tree, slices.Delete(files, i, i+1))
 }
 
-// copyIn returns the files of a lease's record, and those that jobs have removed.
-func copyIn(lease stored) ([]state.File, error) {
-	var files []state.File
-	for _, name := range filesBelow(lease.files, copyFolder) {
-		data, err := lease.files.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, state.File{Path: strings.TrimPrefix(name, copyFolder+"/"), Data: data})
-	}
-	for _, name := range filesBelow(lease.files, removedFolder) {
-		files = append(files, state.File{Path: strings.TrimPrefix(name, removedFolder+"/"), Remove: true})
-	}
-	return files, nil
-}
-
-func filesBelow(tree *git.Tree, folder string) []string {
-	var names []string
-	_ = fs.WalkDir(tree, folder, func(name string, entry fs.DirEntry, err error) error { // it need not exist
-		if err == nil && entry.Type().IsRegular() {
-			names = append(names, name)
-		}
-		return nil
+// pinsOthers reports whether a lock has a package at a commit that a newer one lacks.
+func pinsOthers(lock, newer value.Value) bool {
+	return slices.ContainsFunc(lock.Get("repositories").Items(), func(entry value.Value) bool {
+		same := func(other value.Value) bool { return other.Get("commit").Text() == entry.Get("commit").Text() }
+		return entry.Get("name").Text() != "self" && !slices.ContainsFunc(newer.Get("repositories").Items(), same)
 	})
-	return names
-}
-
-// remember copies the ensemble's record in tree to the lease, with its next push.
-// written are files of a job, which may lie anywhere.
-func (e *Lease) remember(ctx context.Context, tree *git.Tree, written []state.File) error {
-	job := jobIn(tree, e.ensemble)
-	job.Objects = objectsOf(tree, e.ensemble, job.Log)
-	return e.revise(ctx, func(s *stored) []git.Edit {
-		if s.Last = &job; job.ID == "" {
-			return []git.Edit{{Path: path.Dir(copyFolder), Delete: true}}
-		}
-		return copyEdits(s.files, tree, recordPaths(s.files, tree, e.ensemble, job.Log, written))
-	})
-}
-
-// recordPaths lists the files that an ensemble's jobs have written or removed.
-func recordPaths(lease, tree *git.Tree, ensemble, log string, written []state.File) []string {
-	paths := []string{ensemble}
-	if log != "" {
-		paths = append(paths, log)
-	}
-	for _, file := range written {
-		paths = append(paths, file.Path)
-	}
-	for _, folder := range []string{copyFolder, removedFolder} {
-		for _, name := range filesBelow(lease, folder) {
-			paths = append(paths, strings.TrimPrefix(name, folder+"/"))
-		}
-	}
-	// Jobs that ran by hand have written here too. Of a shared folder, only those
-	// files are known to be ours that our own jobs have named.
-	if !sharesFolder(tree, ensemble) {
-		dir := path.Dir(ensemble)
-		paths = slices.Concat(paths, filesBelow(tree, path.Join(dir, "active")), filesBelow(tree, path.Join(dir, "changes")))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
-}
-
-func sharesFolder(tree *git.Tree, ensemble string) bool {
-	entries, _ := tree.ReadDir(path.Dir(ensemble)) // the ensemble has been read from it
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		name := path.Join(path.Dir(ensemble), entry.Name())
-		return name != ensemble && mayBeEnsemble(tree, name) && lastJob(tree, name) != ""
-	})
-}
-
-// copyEdits brings a lease's copies of some paths in line with tree.
-func copyEdits(lease, tree *git.Tree, paths []string) []git.Edit {
-	var edits []git.Edit
-	for _, name := range paths {
-		copied, removed := path.Join(copyFolder, name), path.Join(removedFolder, name)
-		id, _ := tree.ObjectID(name) // what is missing has no id
-		if had, _ := lease.ObjectID(copied); had == id && id != "" {
-			continue
-		}
-		data, err := tree.ReadFile(name)
-		edits = append(edits, git.Edit{Path: copied, Data: data, Delete: err != nil}, git.Edit{Path: removed, Delete: err == nil})
-	}
-	return edits
 }
 
 // Reconcile makes the branch and the lease agree on the record, given a snapshot

@@ -128,8 +128,8 @@ func (h *History) effect(s Scope, commit git.Commit) (changed, job bool, err err
 	}
 	was, is := h.Mirror.EnsembleFile(before, s.File), h.Mirror.EnsembleFile(after, s.File)
 	changed = s.Layout.SpecDigest(before, s.Inputs) != s.Layout.SpecDigest(after, s.Inputs) ||
-		is.EditedByHand(was) && commit.Author.Email != git.DefaultAuthor.Email
-	return changed, is.LastJob != was.LastJob, nil
+		is.EditedByHand(was) && commit.Author.Email != git.DefaultAuthor.Email || is.LastJob < was.LastJob
+	return changed, is.LastJob > was.LastJob, nil
 }
 
 // RecordsJob reports whether a commit brings state, and so deserves no status.
@@ -145,6 +145,6 @@ func (h *History) RecordsJob(l sealed.Layout, id string) bool {
 			return false
 		}
 		was, is := h.Mirror.EnsembleFile(before, e.Path), h.Mirror.EnsembleFile(after, e.Path)
-		return was.Spec == is.Spec && was.State != is.State
+		return was.Spec == is.Spec && was.State != is.State && is.LastJob >= was.LastJob
 	})
 }

@@ -150,9 +150,9 @@ func isJobsWork(s Scope, st step, name string, ours bool) bool {
 	recordsJob := func(e sealed.Entry) bool {
 		return ours || st.commits == nil || file(st.before, e.Path).LastJob != file(st.after, e.Path).LastJob
 	}
-	if e, isEnsemble := s.Layout.Find(name); isEnsemble {
+	if _, isEnsemble := s.Layout.Find(name); isEnsemble || name == s.File {
 		was, is := file(st.before, name), file(st.after, name)
-		return was.Spec == is.Spec && (was.State == is.State || recordsJob(e))
+		return was.Spec == is.Spec && (was.State == is.State || recordsJob(sealed.Entry{Path: name}))
 	}
 	return ours && !slices.Contains(s.Inputs, name) || slices.ContainsFunc(s.Layout.Writers(st.after, name), recordsJob)
 }

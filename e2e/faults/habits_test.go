@@ -1,0 +1,71 @@
+package faults
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tutti-ops/tutti/gitops/report"
+	"github.com/tutti-ops/tutti/internal/git"
+)
+
+// This file has what people do to the branch while the runners work.
+
+// meddle does one of them, each in its turn, and counts it as a fault if it took effect.
+func (w *world) meddle() {
+	habits := []struct {
+		kind string
+		do   func() bool
+	}{
+		{"force-push", w.dropState}, {"push to a helper", w.pushHelper}, {"revert", w.revertState}, {"push to a dormant operation", w.pushDormant},
+	}
+	if habit := habits[w.habits%len(habits)]; habit.do() {
+		w.habits++
+		w.signals[habit.kind]++
+		w.note(habit.kind)
+	}
+}
+
+// try runs shell commands in the test's clone, and reports whether they succeeded.
+func (w *world) try(commands string) bool {
+	return strings.HasSuffix(w.repo.Git("-c", "alias.try=!"+commands+" && echo succeeded || true", "try"), "succeeded")
+}
+
+// onState runs commands on main's tip, if that is a commit of tutti's.
+func (w *world) onState(commands string) bool {
+	return w.try("git fetch origin main && git checkout --force --detach FETCH_HEAD && " +
+		"test $(git log -1 --format=%ce) = " + git.DefaultAuthor.Email + " && " + commands)
+}
+
+// dropState takes all the state commits off main's end.
+func (w *world) dropState() bool {
+	return w.onState("while test $(git log -1 --format=%ce) = " + git.DefaultAuthor.Email + "; do git checkout --detach HEAD^; done && " +
+		"git push --force origin HEAD:refs/heads/main")
+}
+
+func (w *world) revertState() bool {
+	return w.onState("git revert --no-edit HEAD && git push origin HEAD:refs/heads/main")
+}
+
+func (w *world) pushHelper() bool  { return w.pushTo("helper") }
+func (w *world) pushDormant() bool { return w.pushTo("types.yaml") }
+
+// pushTo gives the word pushN in a file its next number, unless a runner is quicker.
+func (w *world) pushTo(file string) bool {
+	w.pushes++
+	return w.try(fmt.Sprintf("git fetch origin main && git checkout --force --detach FETCH_HEAD && "+
+		"sed 's/push[0-9]*$/push%d/' %[2]s > edited && mv edited %[2]s && git commit --message=Push %[2]s && git push origin HEAD:refs/heads/main", w.pushes, file))
+}
+
+var shownPush = regexp.MustCompile(`(?m)^\+.*\b(push\d+)$`)
+
+// noteShown adds to the trace the direct pushes that a pull request's plan shows.
+func (w *world) noteShown(ensemble string, number int) {
+	for _, comment := range w.repo.Comments(number) {
+		for _, match := range shownPush.FindAllStringSubmatch(comment.Body, -1) {
+			if report.MarkerOf(comment.Body).Kind == report.KindPlan {
+				w.note("shown " + ensemble + " " + match[1])
+			}
+		}
+	}
+}

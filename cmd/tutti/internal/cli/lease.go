@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
+	"path/filepath"
 	"time"
 
 	"github.com/tutti-ops/tutti/diag"
@@ -91,7 +92,7 @@ func (l *leases) locate(ctx context.Context, tree *git.Worktree, origin git.Remo
 	if l.mirror, err = scratch.Make(os.TempDir()); err != nil {
 		return nil, err
 	}
-	mirror, err := git.OpenMirror(ctx, l.mirror.Path)
+	mirror, err := git.OpenMirror(ctx, filepath.Join(l.mirror.Path, "mirror.git"))
 	if err == nil {
 		err = mirror.Borrow(tree.Repo)
 	}

@@ -123,7 +123,7 @@ func (d *deployment) prepare(ctx context.Context) (due bool, err error) {
 	}
 	restored, err := d.reconcile(ctx, d.lease, d.Path)
 	if err != nil {
-		return false, err
+		return false, d.reportUnleased(ctx, d.Entry, err)
 	}
 	var exists bool
 	if d.Entry, exists = d.layout.Find(d.Path); !exists || !d.view.Deploys(d.Entry) || len(d.view.Mistakes) > 0 {

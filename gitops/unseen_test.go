@@ -314,3 +314,16 @@ func TestTheReviewIsFoundAmongThePullRequestsOfACommit(t *testing.T) {
 		})
 	}
 }
+
+func TestAnApprovalLapsesWhenAnyFileOfThePullRequestChanges(t *testing.T) {
+	w := newSourcingWorld(t)
+	w.Push("main", settings("approvals: 1\n"))
+	number := w.reviewed("scale", nodes("app", sourcing(2)))
+	w.As(forgetest.Reviewer).Approve(number)
+	w.Push("scale", helper("UNSEEN"))
+	w.review(number)
+	w.Merge(number, forge.Squash)
+	w.pushed()
+	w.Trace.Expect()
+	w.ExpectComments(number, report.KindDeploy, 1, "0 of 1 approvals", "+ echo UNSEEN")
+}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -41,6 +42,10 @@ func (w *world) events() []event {
 			paused[f[1]] = true
 		case "shown":
 			shown[[2]string{f[1], f[2]}] = true
+		case "new": // it starts from what has been seen for the others
+			for _, seen := range slices.Collect(maps.Keys(shown)) {
+				shown[[2]string{f[1], seen[1]}] = true
+			}
 		case "start", "end":
 			version, err := strconv.Atoi(f[5])
 			w.must(err)

@@ -52,7 +52,7 @@ type world struct {
 	merges   []string
 	pulls    []int // those of the merges
 	pushes   int   // direct ones
-	habits   int   // how many have taken effect
+	meddled  int   // how many habits have taken effect
 	signals  map[string]int
 	injected map[string][]*forgetest.Injected
 }
@@ -68,7 +68,7 @@ func TestFaults(t *testing.T) {
 	w.note("begin")
 	w.plantSecrets()
 
-	for total(w.struck()) < *faultCount {
+	for total(w.struck()) < *faultCount || w.meddled < len(habits) {
 		w.round()
 	}
 	w.settle()
@@ -99,12 +99,17 @@ func (w *world) round() {
 	if w.random.IntN(3) == 0 {
 		w.mergeState()
 	}
+	if w.meddled < len(habits) || w.random.IntN(3) == 0 {
+		w.meddleAfterJobs()
+		w.meddleAfterJobs()
+	}
 }
 
 // merge has a change to some of an ensemble's nodes reviewed, and merges it.
 func (w *world) merge(ensemble string) {
 	files := forgetest.Files{}
 	if w.spec[ensemble] == nil {
+		w.note("new " + ensemble)
 		file := ensemble + "/ensemble.yaml"
 		w.spec[ensemble], files[file] = versions{}, gitopstest.Ensemble(ensemble)[file]
 	}

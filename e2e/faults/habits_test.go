@@ -11,19 +11,32 @@ import (
 
 // This file has what people do to the branch while the runners work.
 
-// meddle does one of them, each in its turn, and counts it as a fault if it took effect.
+// habits are those things. Each reports whether it took effect.
+var habits = []struct {
+	kind string
+	do   func(*world) bool
+}{
+	{"force-push", (*world).dropState}, {"revert", (*world).revertState},
+	{"push to a helper", (*world).pushHelper}, {"push to a dormant operation", (*world).pushDormant},
+}
+
+// meddle does the next of the habits, and counts it as a fault if it took effect.
 func (w *world) meddle() {
-	habits := []struct {
-		kind string
-		do   func() bool
-	}{
-		{"force-push", w.dropState}, {"push to a helper", w.pushHelper}, {"revert", w.revertState}, {"push to a dormant operation", w.pushDormant},
-	}
-	if habit := habits[w.habits%len(habits)]; habit.do() {
-		w.habits++
+	if habit := habits[w.meddled%len(habits)]; habit.do(w) {
+		w.meddled++
 		w.signals[habit.kind]++
 		w.note(habit.kind)
 	}
+}
+
+// meddleAfterJobs lets the runners that are awake end first, so that main is likely
+// to end in a state commit. It starts one more, which may have to restore that.
+func (w *world) meddleAfterJobs() {
+	for _, r := range w.awake() {
+		<-r.done
+	}
+	w.meddle()
+	w.launchAnother()
 }
 
 // try runs shell commands in the test's clone, and reports whether they succeeded.

@@ -25,6 +25,8 @@ type Receipt struct {
 	Head string `json:"head"`
 	// Shown is a hash of the comment's text, by which an equal plan edits nothing.
 	Shown string `json:"shown,omitempty"`
+	// Proposed is a hash of the files that the pull request changes, prose aside.
+	Proposed string `json:"proposed,omitempty"`
 	// Ensembles has those that were planned without error, by path.
 	Ensembles map[string]Planned `json:"ensembles,omitempty"`
 	// Written is by the forge's clock, which tells it only afterwards. So it is
@@ -52,14 +54,15 @@ type Planned struct {
 
 // After returns r as the successor of earlier: plans that have the same digest
 // and show nothing more to be destroyed or unreviewed keep their age, and with it
-// their approvals.
+// their approvals. None does once a push has changed a file that a job may read.
 func (r Receipt) After(earlier Receipt) Receipt {
 	ensembles := make(map[string]Planned, len(r.Ensembles))
+	sameFiles := earlier.Head == r.Head || earlier.Proposed == r.Proposed
 	for path, planned := range r.Ensembles {
 		old, ok := earlier.Ensembles[path]
 		destroysMore := slices.ContainsFunc(planned.Destroys, func(key string) bool { return !slices.Contains(old.Destroys, key) })
 		showsMore := slices.ContainsFunc(planned.Files, func(key string) bool { return !slices.Contains(old.Files, key) })
-		if ok && old.Digest == planned.Digest && !destroysMore && !showsMore {
+		if ok && sameFiles && old.Digest == planned.Digest && !destroysMore && !showsMore {
 			planned.Since = earlier.since(path)
 		}
 		ensembles[path] = planned

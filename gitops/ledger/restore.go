@@ -81,11 +81,7 @@ func (s *Snapshot) Disagrees(ensemble string) bool {
 		return loss.Err == nil
 	}
 	job := s.Entries[ensemble].stored.Last
-	if job == nil || job.Objects == objectsOf(s.Tree, ensemble, job.Log) {
-		return false
-	}
-	recorded := readState(s.Tree, ensemble)
-	return recorded != nil && (job.Objects == "" || recorded.LastJobID() != job.ID)
+	return job != nil && job.Objects != objectsOf(s.Tree, ensemble, job.Log) && readState(s.Tree, ensemble) != nil
 }
 
 func objectsOf(tree *git.Tree, ensemble, log string) string {

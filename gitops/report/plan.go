@@ -229,7 +229,7 @@ func (e Ensemble) terms() string {
 		sentences = append(sentences, "It waits for "+codes(e.After)+" to be deployed.")
 	}
 	if e.Approvals > 0 && e.changes() {
-		sentences = append(sentences, "It needs "+count(e.Approvals, "approval")+" given since the digest last changed.")
+		sentences = append(sentences, "It needs "+count(e.Approvals, "approval")+" given since the digest or a file last changed.")
 	}
 	if e.Manual && e.changes() {
 		sentences = append(sentences, "After the merge it waits for `tutti apply`.")

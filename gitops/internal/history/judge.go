@@ -9,6 +9,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/gate"
+	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/internal/git"
 )
 
@@ -55,7 +56,7 @@ func (h *History) judge(ctx context.Context, s Scope, st step, settings config.S
 		switch {
 		case problem != "":
 			return fmt.Sprintf("pull request %d: %s", pr.Number, problem)
-		case !proposed(name, versionOf(st.after, name)):
+		case !proposed(name, sealed.VersionOf(st.after, name)):
 			return pushed(fmt.Sprintf("commit %.7s has changes that pull request %d did not have", commit.ID, pr.Number))
 		}
 		return ""
@@ -115,10 +116,10 @@ func (h *History) proposedBy(ctx context.Context, pr forge.PullRequest, commit g
 	head, headErr := h.Mirror.Git.Tree(pr.Head)
 	merge := sync.OnceValues(func() (*git.Tree, error) { return h.Mirror.Git.Merge(ctx, commit.Parents[0], pr.Head) })
 	return func(name, version string) bool {
-		if headErr == nil && versionOf(head, name) == version {
+		if headErr == nil && sealed.VersionOf(head, name) == version {
 			return true
 		}
 		merged, err := merge()
-		return err == nil && versionOf(merged, name) == version
+		return err == nil && sealed.VersionOf(merged, name) == version
 	}
 }

@@ -56,24 +56,14 @@ func (h *History) Unseen(ctx context.Context, s Scope, settings config.Settings)
 			}
 			u, later := found[name]
 			if !later {
-				u = Unseen{File: gate.File{Path: name, Version: versionOf(st.after, name), Why: why}, After: st.after}
+				u = Unseen{File: gate.File{Path: name, Version: sealed.VersionOf(st.after, name), Why: why}, After: st.after}
 			}
 			u.Before = st.before
 			found[name] = u
 		}
 	}
-	maps.DeleteFunc(found, func(name string, u Unseen) bool { return versionOf(u.Before, name) == u.Version })
+	maps.DeleteFunc(found, func(name string, u Unseen) bool { return sealed.VersionOf(u.Before, name) == u.Version })
 	return slices.SortedFunc(maps.Values(found), func(a, b Unseen) int { return strings.Compare(a.Path, b.Path) }), nil
-}
-
-// versionOf identifies a file, link or submodule; "" if there is none.
-func versionOf(files *git.Tree, name string) string {
-	info, err := files.Lstat(name)
-	if err != nil {
-		return ""
-	}
-	id, _ := files.ObjectID(name) // it has been found
-	return info.Mode().String() + id
 }
 
 // steps returns, newest first, the changes that people have made since s.Since to

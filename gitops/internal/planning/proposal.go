@@ -72,6 +72,9 @@ func (p *Proposal) Plan(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("merge %.7s into %s: %w", p.Head, p.Branch, err)
 	}
+	if p.Receipt.Proposed, err = p.proposedDigest(ctx); err != nil {
+		return fmt.Errorf("compare %.7s with %s: %w", p.Head, p.Branch, err)
+	}
 	p.Merged.Base = p.Base.Files
 	p.planWithinBudget(ctx)
 	return context.Cause(ctx)

@@ -35,3 +35,13 @@ func ObjectsDigest(files *git.Tree, inputs []string) string {
 	}
 	return digest.Of(parts...)
 }
+
+// VersionOf identifies a file, a submodule or a link itself; "" if there is none.
+func VersionOf(files *git.Tree, name string) string {
+	info, err := files.Lstat(name)
+	if err != nil {
+		return ""
+	}
+	id, _ := files.ObjectID(name) // it has been found
+	return info.Mode().String() + id
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -57,29 +58,45 @@ func (a *app) takeLeases(ctx context.Context, s *site, ensemble string) (context
 		unreachable(err)
 	}
 	for _, c := range configs {
-		book := ledger.New(c)
-		lease, err := book.TryAcquire(ctx, ensemble)
-		if busy, ok := errors.AsType[*ledger.BusyError](err); ok {
-			fmt.Fprintf(a.Err, "Waiting: %s.\n", printable(busy.Error()))
-			lease, err = book.Acquire(ctx, ensemble)
-		}
-		switch {
-		case err == nil:
+		lease, err := takeLease(ctx, ledger.New(c), ensemble, l.files, a.Err)
+		if lease != nil {
 			ctx, l.held = lease.Context(), append(l.held, lease)
-		case ctx.Err() == nil && errors.Is(err, git.ErrDenied):
-			unreachable(err)
-		default:
-			return ctx, l, err
 		}
-		snapshot, err := book.Read(ctx)
-		if err == nil {
-			err = snapshot.CheckCheckout(l.files, ensemble)
-		}
-		if err != nil {
+		if cause, ok := errors.AsType[unreachableError](err); ok {
+			unreachable(cause.error)
+		} else if err != nil {
 			return ctx, l, err
 		}
 	}
 	return ctx, l, ctx.Err()
+}
+
+// unreachableError says that a lease could not be taken, though nothing is known
+// that speaks against the job.
+type unreachableError struct{ error }
+
+// takeLease waits for a lease, and checks the checkout's files against the record.
+// It may return the lease beside an error.
+func takeLease(ctx context.Context, book *ledger.Ledger, ensemble string, files fs.FS, progress io.Writer) (*ledger.Lease, error) {
+	lease, err := book.TryAcquire(ctx, ensemble)
+	busy, wasBusy := errors.AsType[*ledger.BusyError](err)
+	if wasBusy {
+		fmt.Fprintf(progress, "Waiting: %s.\n", printable(busy.Error()))
+		lease, err = book.Acquire(ctx, ensemble)
+	}
+	snapshot, readErr := book.Read(ctx)
+	switch {
+	case readErr != nil && (err == nil || wasBusy || ctx.Err() != nil):
+		return lease, readErr
+	case readErr != nil:
+		return nil, unreachableError{err}
+	case err != nil && snapshot.Entries[ensemble].Unlanded:
+		return nil, err
+	}
+	if mistake := snapshot.CheckCheckout(files, ensemble); mistake != nil || err == nil {
+		return lease, mistake
+	}
+	return nil, unreachableError{err} // as for someone who may read but not push
 }
 
 func (l *leases) locate(ctx context.Context, tree *git.Worktree, origin git.Remote, ensemble string) ([]ledger.Config, error) {

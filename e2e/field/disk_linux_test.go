@@ -56,11 +56,11 @@ func TestTheActionLeavesNoClone(t *testing.T) {
 	}
 }
 
-// ballast is a file that cannot be compressed.
+// ballast is a file that cannot be compressed. Its name is that of prose, which holds no deploy.
 func ballast(size int) files {
 	data := make([]byte, size)
 	rand.Read(data)
-	return files{"ballast": string(data)}
+	return files{"ballast.md": string(data)}
 }
 
 // room is what a full disk has left. It is enough for the bot's queue.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/internal/git"
 	"github.com/tutti-ops/tutti/state"
 	"github.com/tutti-ops/tutti/value"
@@ -29,7 +30,7 @@ type Loss struct {
 type Losses map[string]Loss
 
 // restore lays over a tree each lease's record that it lacks.
-func (s *Snapshot) restore(tree *git.Tree) (*git.Tree, Losses, error) {
+func (s *Snapshot) restore(tree *git.Tree) (*git.Tree, Losses) {
 	losses := Losses{}
 	for _, leased := range slices.Sorted(maps.Keys(s.Entries)) {
 		lease := s.Entries[leased].stored
@@ -48,16 +49,14 @@ func (s *Snapshot) restore(tree *git.Tree) (*git.Tree, Losses, error) {
 			}
 			continue
 		}
-		files, err := copyIn(lease)
-		if err == nil {
-			tree, err = s.ledger.putBack(relocate(files, leased, ensemble), ensemble, tree)
+		restored, err := s.ledger.putBack(lease, ensemble, tree)
+		if err != nil { // which holds up no other ensemble
+			losses[ensemble] = Loss{job.ID, diag.Errorf(diag.Pos{File: ensemble}, "the recorded state lacks job %s, which cannot be restored from %s: %v", job.ID, lease.ref, err)}
+			continue
 		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("restoring job %s of %s from %s: %w", job.ID, ensemble, lease.ref, err)
-		}
-		losses[ensemble] = Loss{Job: job.ID, Err: losses[ensemble].Err}
+		tree, losses[ensemble] = restored, Loss{Job: job.ID, Err: losses[ensemble].Err}
 	}
-	return tree, losses, nil
+	return tree, losses
 }
 
 // placeOf returns where a lease's ensemble is in a tree. If the tree is from before
@@ -115,9 +114,14 @@ func hasMoved(tree *git.Tree, lease stored) (moved bool) {
 	return moved
 }
 
-// putBack returns tree with the files of a record. Its spec stays as it is, and so
+// putBack returns tree with a lease's record as an ensemble's. Its spec stays as it is, and so
 // does a lock that pins other commits, which a rollback takes back with the spec.
-func (l *Ledger) putBack(files []state.File, ensemble string, tree *git.Tree) (*git.Tree, error) {
+func (l *Ledger) putBack(lease stored, ensemble string, tree *git.Tree) (*git.Tree, error) {
+	files, err := copyIn(lease)
+	if err != nil {
+		return nil, err
+	}
+	files = relocate(files, lease.Ensemble, ensemble)
 	i := slices.IndexFunc(files, func(f state.File) bool { return f.Path == ensemble })
 	if i < 0 {
 		return nil, fs.ErrNotExist

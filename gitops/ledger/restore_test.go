@@ -60,6 +60,10 @@ func TestOverlayRestoresWhatATreeLacks(t *testing.T) {
 		t.Error("giving up an earlier job has given up a later one")
 	}
 
+	if _, loss := overlaid(r, older, git.Edit{Path: "web/active", Delete: true}, write("web/active", "a file")); loss.Err == nil {
+		t.Error("a record that cannot be restored passes")
+	}
+
 	later := strings.ReplaceAll(text(older), "changeId: "+string(first.record.Job.ID), "changeId: Az0000000000")
 	if _, loss := overlaid(r, older, write(web, later)); loss.Err == nil {
 		t.Error("a later job that did not know of the last one passes")

@@ -51,8 +51,8 @@ func (l *Ledger) Read(ctx context.Context) (*Snapshot, error) {
 	if s.Tree, s.Pending, err = s.overlay(s.tipTree); err != nil {
 		return nil, err
 	}
-	s.Tree, s.Losses, err = s.restore(s.Tree)
-	return s, err
+	s.Tree, s.Losses = s.restore(s.Tree)
+	return s, nil
 }
 
 // entries leaves out a lease that cannot be read, which Acquire then reports
@@ -80,7 +80,8 @@ func (s *Snapshot) Overlay(tree *git.Tree) (*git.Tree, Losses, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return s.restore(tree)
+	tree, losses := s.restore(tree)
+	return tree, losses, nil
 }
 
 func (s *Snapshot) overlay(tree *git.Tree) (_ *git.Tree, later []string, _ error) {

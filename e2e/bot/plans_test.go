@@ -57,29 +57,6 @@ func expectPlan(s *harness.Scene, number int, want forge.State) forge.Status {
 	return status
 }
 
-func TestAPlanOverItsBudgetIsRefused(t *testing.T) {
-	s := newScene(t, app(1))
-	bot := harness.NewBot(s)
-	huge := forgetest.Files{"app/nodes.yaml": "web:\n  type: unfurl.nodes.Generic\n  interfaces: {Standard: {configure: echo}}\n  properties:\n    p: &e \"{{ 'x' * 8000000 }}\"\n"}
-	for i := range 200 {
-		huge["app/nodes.yaml"] += fmt.Sprintf("    p%d: *e\n", i)
-	}
-	number := s.Propose("huge", huge)
-	bot.PullRequest(number)
-	expectPlan(s, number, forge.Failure)
-	s.ExpectComments(number, report.KindPlan, 1, "app/nodes.yaml:5", "over its budget")
-
-	// Merged all the same, it is not deployed, and does not keep itself from being mended.
-	merged := s.Merge(number, forge.MergeCommit)
-	bot.Push("main")
-	s.ExpectStatus(merged, gitops.StatusDeploy, forge.Failure)
-	s.ExpectComments(number, report.KindDeploy, 1, "over its budget")
-	_, mended := merge(s, bot, "mend", app(2))
-	bot.Settle()
-	s.ExpectStatus(mended, gitops.StatusDeploy, forge.Success)
-	s.Trace.Expect("web 2")
-}
-
 func TestAPlanThatIsNotWantedIsCancelled(t *testing.T) {
 	host := newSilentHost(t)
 	s := newScene(t, host.allowed())

@@ -42,7 +42,9 @@ func TestWebDatabaseExampleThroughPullRequests(t *testing.T) {
 		s.ExpectStatus(merged, gitops.StatusDeploy, forge.Success)
 	}
 
-	land("shop", exampleFiles(t, "web-database"), "2 to add", "DATABASE=(known after db is created)")
+	example := exampleFiles(t, "web-database")
+	example[".tutti.yaml"] += "prune: true\n"
+	land("shop", example, "2 to add", "DATABASE=(known after db is created)")
 	ensemble := s.Files(forgetest.DefaultBranch)["shop/ensemble.yaml"]
 	url := strings.TrimSpace(regexp.MustCompile(`http://127\.0\.0\.1:\d+/\n`).FindString(ensemble))
 	defer func() {

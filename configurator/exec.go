@@ -57,7 +57,7 @@ type Output struct {
 func (o Output) Err() error {
 	switch {
 	case o.ExitCode > 0:
-		return exitStatus(o.ExitCode)
+		return exitStatus{code: o.ExitCode, unstarted: cannotStart.MatchString(o.Stderr.TextOrEmpty())}
 	case o.ExitCode < 0:
 		return fmt.Errorf("ended by signal %d", -o.ExitCode)
 	}

@@ -56,7 +56,8 @@ func (t *Task) keptName(folder Folder, file string) string {
 	return path.Join(t.EnsembleDir(), "active", string(folder), t.Target.TemplateURI(), file)
 }
 
-// Kept returns a file that an earlier task of the target kept, or nil.
+// Kept returns a file that an earlier task of the target kept, or nil. If it had the
+// value of a variable that has changed, it comes with an error, and without that value.
 func (t *Task) Kept(folder Folder, file string) ([]byte, error) {
 	if t.setting.Job == nil {
 		return nil, errNoJob

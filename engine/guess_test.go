@@ -50,6 +50,11 @@ func TestNothingIsCreatedAfterACheckWithoutAnAnswer(t *testing.T) {
 		"its program is killed":   {check: probe(`"sh -c 'kill -9 $$'; exit $?"`, "")},
 		"no such program":         {check: probe("no-such-program --status", "")},
 		"no such program, direct": {check: probe("[no-such-program]", "")},
+		"no such script":          {check: probe("sh no-such-script.sh", "")},
+		"no such Python script":   {check: probe("python3 no-such-script.py", ""), needs: "python3"},
+		"a syntax error":          {check: probe(`"if true; then"`, "")},
+		"no program in a pipe":    {check: probe(`"no-such-program list | grep -q db"`, "")},
+		"Ansible, no variable":    {check: playbook("assert: {that: no_such_variable}"), needs: "ansible-playbook"},
 		"no connection":           {check: `"exit 255"`},
 		"its template fails":      {check: `{implementation: Shell, inputs: {command: "echo x", resultTemplate: "{{ stdout | from_json }}"}}`},
 		"delegated":               {check: "{implementation: Delegate, inputs: {operation: Probe.look, inputs: {}}}"},
@@ -78,9 +83,10 @@ func TestNothingIsCreatedAfterACheckWithoutAnAnswer(t *testing.T) {
 
 func TestACheckThatSaysNoIsFollowedByCreate(t *testing.T) {
 	for name, check := range map[string]string{
-		"by its template":  probe("exit 1", ""),
-		"by its status":    `"exit 1"`,
-		"by a failed task": playbook("command: 'false'"),
+		"by its template":   probe("exit 1", ""),
+		"by a missing file": `"ls /no/such/file || cat < /no/such/file"`,
+		"by its status":     `"exit 1"`,
+		"by a failed task":  playbook("command: 'false'"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			if strings.Contains(check, "Ansible") {
@@ -93,6 +99,24 @@ func TestACheckThatSaysNoIsFollowedByCreate(t *testing.T) {
 			s.ran("create db", "create web")
 		})
 	}
+}
+
+func TestAWorkflowWhosePreconditionFailsRunsNothing(t *testing.T) {
+	s := newSite(t, projectFile, `
+topology_template:
+  node_templates:
+    db:
+      type: unfurl.nodes.Generic
+      properties: {size: 1}
+      interfaces: {Standard: {create: echo create >> $TRACE, configure: echo configure >> $TRACE}}
+  workflows:
+    deploy:
+      preconditions: [{target: db, condition: [size: [equal: 5]]}]
+      steps: {make: {target: db, activities: [call_operation: Standard.create]}}
+`)
+	s.deploys()
+	s.edit("service.yaml", "size: 1", "size: 5")
+	s.deploys("create")
 }
 
 func TestWhatIsNotCarriedOutIsAnError(t *testing.T) {

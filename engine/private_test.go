@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -285,6 +286,68 @@ func TestAFileWithAChangedVariableStopsTheJob(t *testing.T) {
 	s.set("REGION=elsewhere-2")
 	s.fails("artifacts/id: the file cannot be restored")
 	s.hides(region)
+}
+
+func TestAShortValueIsNotFoundWithinOtherWords(t *testing.T) {
+	s := newSite(t, projectFile, strings.Replace(madeOnce, `"db.$REGION"`, "application.product", 1), "USER_NAME=app", "STAGE=duct")
+	s.deploys("1 application.product")
+	s.set("STAGE=test")
+	s.edit("service.yaml", "size: 1", "size: 2")
+	s.deploys("2 application.product")
+}
+
+const taggedModule = `
+topology_template:
+  node_templates:
+    app:
+      type: unfurl.nodes.Generic
+      interfaces:
+        Standard:
+          configure:
+            implementation: Terraform
+            inputs:
+              command: tofu
+              stateLocation: artifacts
+              tfvars: {tag: {get_env: TAG}}
+              main: |
+                variable "tag" {}
+                resource "terraform_data" "image" { input = "app:${var.tag}" }
+                # more
+`
+
+func TestAVariableInTerraformsStateMayChange(t *testing.T) {
+	testenv.Program(t, "tofu")
+	for name, tt := range map[string]struct{ project, location, password string }{
+		"with no vault": {projectFile, "artifacts", "UNUSED="},
+		"among secrets": {withVault, "secrets", vaultPass},
+	} {
+		t.Run(name, func(t *testing.T) {
+			service := strings.Replace(taggedModule, "artifacts", tt.location, 1)
+			s := newSite(t, tt.project, service, "TAG=first-version", "HOME="+t.TempDir(), tt.password)
+			s.deploys()
+			s.set("TAG=second-version")
+			result := s.deploys()
+			if len(result.Tasks) != 1 || !strings.Contains(result.Tasks[0].Output, "0 added, 1 changed, 0 destroyed") {
+				t.Fatalf("the tasks are %+v", result.Tasks)
+			}
+			if told := fmt.Sprintf("%+v", result.Tasks[0]); strings.Contains(told, "-version") {
+				t.Errorf("a value is shown: %s", told)
+			}
+		})
+	}
+}
+
+func TestAValueThatTerraformsStateHasLostIsNotSpread(t *testing.T) {
+	testenv.Program(t, "tofu")
+	service := strings.Replace(taggedModule, `{ input = "app:${var.tag}" }`, `{
+                  input = "app:${var.tag}"
+                  lifecycle { ignore_changes = [input] }
+                }`, 1)
+	s := newSite(t, projectFile, service, "TAG=first-version", "HOME="+t.TempDir())
+	s.deploys()
+	s.set("TAG=second-version")
+	s.edit("service.yaml", "# more", `resource "terraform_data" "copy" { input = terraform_data.image.output }`)
+	s.fails("terraform_data.copy.input cannot be set without the value that the variable TAG had")
 }
 
 func TestWhichVariablesArePrivate(t *testing.T) {

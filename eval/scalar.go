@@ -58,6 +58,10 @@ func findUnit(toscaType, name string) (unit, error) {
 }
 
 func splitQuantity(text string) (amount float64, unitName string, ok bool) {
+	const longest = 512 // the pattern is too slow for a plan's budget to cover more
+	if len(text) > longest {
+		return 0, "", false
+	}
 	parts := quantityPattern.FindStringSubmatch(text)
 	if parts == nil {
 		return 0, "", false

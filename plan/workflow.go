@@ -21,11 +21,15 @@ func (s *Schedule) declared(c *chain, g *Group, name string) bool {
 
 func (s *Schedule) follow(c *chain, g *Group, name string, seen map[*tosca.Step]bool) bool {
 	workflow := c.node.Topology().Model.Workflow(name)
-	if workflow == nil || !s.preconditionsHold(workflow, c.node) {
+	if workflow == nil {
 		return false
 	}
 	stack := slices.DeleteFunc(workflow.InitialSteps(), func(step *tosca.Step) bool { return !isTarget(c.node, step.Target) })
 	found, first := len(stack) > 0, len(c.steps)
+	if found && !s.preconditionsHold(workflow, c.node) {
+		s.Notes.Add(diag.Warnf(workflow.Pos, "workflow %q does nothing for %q, since its preconditions do not hold", name, c.node.Label()))
+		return true
+	}
 	for len(stack) > 0 {
 		step := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; !seen[step] && s.holds(step.Filter, c.node, step.Pos) {

@@ -26,17 +26,18 @@ type loss struct {
 func (t *Topology) conceal(v value.Value) value.Value { return t.Private.Value(v, t.Manifest.Keyring) }
 
 // RestoreFile returns a committed file with the values of private variables in it.
+// Beside an error, it has those that could be restored.
 func (t *Topology) RestoreFile(name string, data []byte) ([]byte, error) {
 	data, err := t.Private.RestoreFile(data, t.Manifest.Keyring)
 	if err != nil {
-		return nil, diag.Errorf(diag.Pos{File: name}, "the file cannot be restored: %v", err).WithHint(t.remedy(err, "edit or delete the file"))
+		return data, diag.Errorf(diag.Pos{File: name}, "the file cannot be restored: %v", err).WithHint(t.remedy(err, "edit or delete the file"))
 	}
 	return data, nil
 }
 
 func (t *Topology) remedy(why error, otherwise string) string {
 	if changed, ok := errors.AsType[*conceal.ChangedError](why); ok {
-		return fmt.Sprintf("give %s its earlier value again, or %s. With a vault password, or under public_variables in .tutti.yaml, a variable may change", changed.Name, otherwise)
+		return fmt.Sprintf("give %s its earlier value again, or %s. With a vault password, or under public_variables in .tutti.yaml, it may change from then on", changed.Name, otherwise)
 	} else if errors.Is(why, conceal.ErrRedacted) {
 		return "set a vault password, and " + otherwise
 	}

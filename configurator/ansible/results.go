@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
@@ -54,6 +55,8 @@ func statusOf(result value.Value) int {
 	status, isCommand := result.Get("rc").AsInt()
 	switch {
 	case result.Get("unreachable").Truthy() || result.Map().Has("timedout") || result.Map().Has("module_stderr"):
+		return 0
+	case !isCommand && strings.Contains(result.Get("msg").TextOrEmpty(), "is undefined"):
 		return 0
 	case isCommand && result.Map().Has("cmd") && !result.Get("end").Truthy():
 		return 0

@@ -14,7 +14,9 @@ import (
 type plan struct {
 	// changes are the entries of resource_changes that do something.
 	changes []change
-	secrets secrets
+	// vanished are the entries of resource_drift for what the refresh has not found.
+	vanished []value.Value
+	secrets  secrets
 	// variables has the value of each.
 	variables *value.Map
 }
@@ -37,6 +39,11 @@ func readPlan(shown value.Value) (plan, error) {
 	p.secrets.addShown(shown.Get("prior_state", "values", "root_module"))
 	for name, variable := range shown.Get("configuration", "root_module", "variables").Map().All() {
 		p.secrets.addFlagged(shown.Get("variables", name, "value"), variable.Get("sensitive"))
+	}
+	for _, entry := range shown.Get("resource_drift").Items() {
+		if actionOfChange(entry) == configurator.Destroy {
+			p.vanished = append(p.vanished, entry)
+		}
 	}
 	for _, entry := range shown.Get("resource_changes").Items() {
 		p.secrets.addFlagged(entry.Get("change", "before"), entry.Get("change", "before_sensitive"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-ops/tutti/configurator"
 	"github.com/tutti-ops/tutti/configurator/internal/leaf"
+	"github.com/tutti-ops/tutti/internal/conceal"
 	"github.com/tutti-ops/tutti/internal/proc"
 	"github.com/tutti-ops/tutti/value"
 )
@@ -52,6 +53,23 @@ func (w *workspace) hideSensitiveVariables() {
 	for name, v := range w.module.values {
 		if w.module.tree.IsSensitive(name) {
 			w.task.Target.Topology().Private.MakePrivate(v.Texts...)
+		}
+	}
+}
+
+// hideFormerValues hides what a secret or a private variable takes the place of. That
+// is most often its value from before a rotation, which the job does not know.
+func (w *workspace) hideFormerValues(planned plan) {
+	private := w.task.Target.Topology().Private
+	for _, c := range planned.changes {
+		for _, a := range c.attributes().leaves() {
+			former, isText := untyped(a.before).AsString()
+			if _, isReference := conceal.ReferenceIn(former); !isText || isReference || value.Equal(a.before, a.after) {
+				continue
+			}
+			if private.In(a.after) || w.task.Printed(a.after.Text()).IsSensitive() {
+				private.Hide(former)
+			}
 		}
 	}
 }

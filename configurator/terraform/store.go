@@ -134,7 +134,7 @@ func exactNumber(_ string, v value.Value) value.Value {
 
 func (s *store) load(folder configurator.Folder) (value.Value, error) {
 	data, err := s.task.Kept(folder, keptFile)
-	if err != nil || data == nil {
+	if data == nil { // otherwise the error is of references, which checkStaleReferences sees to
 		return value.Null, err
 	}
 	kept, err := yamldoc.Parse(keptFile, data, s.keys)

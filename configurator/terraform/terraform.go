@@ -4,6 +4,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -167,7 +168,7 @@ func (Configurator) Run(ctx context.Context, t *configurator.Task, r configurato
 	case s.planOnly:
 		return pretend(t, s, planned.resources(t))
 	}
-	if err := w.checkSecrets(planned); err != nil {
+	if err := cmp.Or(checkStaleReferences(planned), w.checkSecrets(planned)); err != nil {
 		return untouched, err
 	}
 	if err := t.Confirm(ctx, planned.resources(t)); err != nil {

@@ -188,6 +188,7 @@ func (w *workspace) plan(ctx context.Context) (plan, error) {
 	}
 	planned, err := readPlan(shown)
 	maps.Copy(w.secrets, planned.secrets)
+	w.hideFormerValues(planned)
 	return planned, err
 }
 

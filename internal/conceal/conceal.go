@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/tutti-ops/tutti/internal/proc"
 )
@@ -50,6 +51,20 @@ type spelling struct {
 	name, text string
 	// former marks a text from a vault, with a value that the variable no longer has.
 	former bool
+	// wholeWord marks a short and ordinary value, such as "app", which longer words have by chance.
+	wholeWord bool
+}
+
+// standsAt reports whether the spelling is in a text at this offset.
+func (s spelling) standsAt(text string, at int) bool {
+	isLetter := func(i int) bool { return 0 <= i && i < len(text) && unicode.IsLetter(rune(text[i])) }
+	end := at + len(s.text)
+	return strings.HasPrefix(text[at:], s.text) && (!s.wholeWord || !isLetter(end) && (!isLetter(at-1) || isEscaped(text, at-1)))
+}
+
+// isEscaped reports whether a letter belongs to an escape, as in "\n" or "%2F".
+func isEscaped(text string, at int) bool {
+	return at > 0 && text[at-1] == '\\' || at > 1 && text[at-2] == '%'
 }
 
 // New finds the private variables of an environment.
@@ -98,11 +113,23 @@ func (v *Variables) add(whole spelling) {
 		return len(text) < min(shortestPart, len(strings.TrimSpace(whole.text)))
 	})
 	for _, text := range texts {
-		v.spellings = append(v.spellings, spelling{whole.name, text, whole.former})
+		v.spellings = append(v.spellings, spelling{whole.name, text, whole.former, len(text) < shortestPart && !v.looksSecret(whole.name)})
 	}
 	slices.SortStableFunc(v.spellings, func(a, b spelling) int { return cmp.Compare(len(b.text), len(a.text)) })
 	for _, masker := range v.maskers {
 		masker.Hide(texts...)
+	}
+}
+
+// Hide keeps a text that is no variable's value now out of the job's logs and comments.
+func (v *Variables) Hide(text string) {
+	if v == nil || len(text) < shortestPart {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, masker := range v.maskers {
+		masker.Hide(proc.Spellings(text)...)
 	}
 }
 
@@ -145,17 +172,17 @@ func (v *Variables) replace(text string, change func(spelling) string) string {
 		return text
 	}
 	var out strings.Builder
-	for text != "" {
-		if strings.HasPrefix(text, referenceStart) && leadingReference.MatchString(text) {
-			kept := leadingReference.FindString(text)
+	for at := 0; at < len(text); {
+		if rest := text[at:]; strings.HasPrefix(rest, referenceStart) && leadingReference.MatchString(rest) {
+			kept := leadingReference.FindString(rest)
 			out.WriteString(kept)
-			text = text[len(kept):]
-		} else if n := slices.IndexFunc(present, func(s spelling) bool { return strings.HasPrefix(text, s.text) }); n >= 0 {
+			at += len(kept)
+		} else if n := slices.IndexFunc(present, func(s spelling) bool { return s.standsAt(text, at) }); n >= 0 {
 			out.WriteString(change(present[n]))
-			text = text[len(present[n].text):]
+			at += len(present[n].text)
 		} else {
-			out.WriteByte(text[0])
-			text = text[1:]
+			out.WriteByte(text[at])
+			at++
 		}
 	}
 	return out.String()

@@ -14,7 +14,7 @@ const secretWord = `(?i)(PASSW(OR)?D|PASSPHRASE|(^|_)(PASS|PIN|SECRETS?|TOKEN|CR
 
 var (
 	hasSecretWord    = regexp.MustCompile(secretWord + `(_|$)`)
-	endsInSecretWord = regexp.MustCompile(secretWord + `$`)
+	endsInSecretWord = regexp.MustCompile(secretWord + `(_?CODE)?$`)
 	secretValue      = regexp.MustCompile(`://[^\s/@]*:[^\s/@]+@|PRIVATE KEY-----`)
 
 	// To hide these would garble other text, and so give them away.

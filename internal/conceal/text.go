@@ -76,6 +76,14 @@ func referenceName(match []string) string {
 	return name
 }
 
+// ReferenceIn returns the variable of the first reference in a text.
+func ReferenceIn(text string) (name string, found bool) {
+	if match := reference.FindStringSubmatch(text); match != nil {
+		return referenceName(match), true
+	}
+	return "", false
+}
+
 // resolve replaces the references in a text.
 func (v *Variables) resolve(text string) (resolved string, failure error) {
 	if !strings.Contains(text, referenceStart) {
@@ -171,7 +179,8 @@ func (v *Variables) File(data []byte, keys *vault.Keyring) ([]byte, error) {
 	}
 }
 
-// RestoreFile is the reverse of [Variables.File].
+// RestoreFile is the reverse of [Variables.File]. With a [*ChangedError] it returns
+// the contents too, in which the references that do not hold are left.
 func (v *Variables) RestoreFile(data []byte, keys *vault.Keyring) ([]byte, error) {
 	if v == nil || data == nil {
 		return data, nil

@@ -4,35 +4,46 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/url"
+	"html"
 	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // shortestBase64 keeps the encoding of a short secret from matching by chance.
 const shortestBase64 = 8
 
-// Spellings returns a secret and the ways in which programs usually write it:
-// line by line, quoted for JSON, YAML or a shell, in a URL, and in base64. For a
-// URL they include its password.
+// Spellings returns a secret and the ways in which programs usually write it: line
+// by line, quoted for JSON, YAML, XML or a shell, in a URL, and in base64. They
+// include those of the secrets within it, such as the password of a URL.
 func Spellings(secret string) []string {
+	const nesting = 2 // a key in JSON in base64
+	all := spellingsWithin(secret, nesting)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func spellingsWithin(secret string, nesting int) []string {
 	trimmed := strings.TrimSpace(secret)
 	if len(trimmed) < shortestSecret {
 		return nil
 	}
-	all := slices.Concat(quotings(trimmed), inBase64(trimmed), inBase64(secret))
+	all := slices.Concat(quotings(trimmed), inBase64(trimmed))
+	if trimmed != secret {
+		all = append(all, inBase64(secret)...)
+	}
 	if strings.Contains(trimmed, "\n") {
 		for line := range strings.Lines(trimmed) {
 			all = append(all, quotings(strings.TrimSpace(line))...)
 		}
 	}
-	if address, err := url.Parse(trimmed); err == nil {
-		password, _ := address.User.Password()
-		all = append(all, Spellings(password)...)
+	if nesting > 0 {
+		for _, part := range partsOf(trimmed) {
+			all = append(all, spellingsWithin(part, nesting-1)...)
+		}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return all
 }
 
 // The characters that printf %q escapes, and those that each URL encoder leaves.
@@ -49,6 +60,14 @@ func quotings(text string) []string {
 	plain := inJSON(text)
 	all := []string{
 		backslashed(text, shellSpecials), backslashed(text, strings.ReplaceAll(shellSpecials, "#", "")), backslashed(text, "\"$\\`"), backslashed(text, `'\`),
+	}
+	for _, format := range []string{`\%03o`, `\x%02x`} { // as bash and Python write bytes
+		all = append(all, escapedBytes(text, format), escapedBytes(backslashed(text, `'\`), format))
+	}
+	inXML := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
+	all = append(all, inXML, html.EscapeString(text))
+	for _, apostrophe := range []string{"'", "&apos;", "&#39;", "&#x27;"} {
+		all = append(all, strings.NewReplacer(`"`, "&quot;", "'", apostrophe).Replace(inXML))
 	}
 	// JSON is often a string within other JSON, YAML or a command.
 	for _, inner := range []string{text, plain, forHTML, inASCII(plain), strings.ReplaceAll(inASCII(plain), "/", `\/`)} {
@@ -96,6 +115,18 @@ func backslashed(text, specials string) string {
 	return b.String()
 }
 
+func escapedBytes(text, format string) string {
+	var b strings.Builder
+	for _, c := range []byte(text) {
+		if c < utf8.RuneSelf {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, format, c)
+		}
+	}
+	return b.String()
+}
+
 func percentEncoded(text, safe, format string) string {
 	var b strings.Builder
 	for _, c := range []byte(text) {
@@ -118,12 +149,32 @@ func inBase64(text string) []string {
 			data := append(make([]byte, offset), text...)
 			own := encoding.EncodeToString(data)[(offset*8+5)/6 : len(data)*8/6]
 			all = append(all, own)
+			if encoding == base64.StdEncoding {
+				all = append(all, brokenAnywhere(own, (offset*8+5)/6)...)
+			}
 			if offset == 0 {
 				all = slices.Concat(all, wrapped(own, 64), wrapped(own, 76)) // as openssl and base64 print it
 			}
 		}
 	}
 	return slices.DeleteFunc(all, func(encoded string) bool { return len(encoded) < shortestBase64 })
+}
+
+// longestBroken bounds the memory for the versions of one secret.
+const longestBroken = 16 << 10
+
+// brokenAnywhere returns a piece of base64 with each set of line breaks that it can
+// get within longer data. Start is its place in the first group of four characters.
+func brokenAnywhere(piece string, start int) (all []string) {
+	if len(piece) > longestBroken {
+		return nil
+	}
+	for _, width := range []int{64, 76} {
+		for first := 4 - start; first <= width && first < len(piece); first += 4 {
+			all = append(all, piece[:first]+"\n"+strings.Join(wrapped(piece[first:], width), "\n"))
+		}
+	}
+	return all
 }
 
 func wrapped(text string, width int) (lines []string) {

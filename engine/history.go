@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/internal/git"
@@ -30,6 +31,9 @@ type history struct {
 func (h *history) revive(ctx context.Context, o *topology.Orphan) (*topology.Instance, *plan.Spec, error) {
 	e := h.ensemble
 	commits := e.log.Commits()
+	if h.context.LastWith != nil {
+		commits = slices.Concat(h.context.LastWith(o.Name()), commits)
+	}
 	for _, commit := range commits[:min(len(commits), maxCommitsSearched)] {
 		version := h.at(ctx, commit)
 		if n := h.find(ctx, version, o); n != nil {

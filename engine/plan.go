@@ -23,6 +23,9 @@ type Context struct {
 	// an instance that is to be pruned. By default the repository in
 	// [Config.Dir] is asked.
 	Deployed func(ctx context.Context, commit string) (*Ensemble, error)
+	// LastWith, if set, returns commits that are asked for an instance's template
+	// before those that jobs have started from.
+	LastWith func(instance string) []string
 	// Pending are the paths of external ensembles that will be deployed first,
 	// so that their attributes are unknown.
 	Pending []string

@@ -55,7 +55,7 @@ func (d *deployment) execute(ctx context.Context) error {
 	journal := d.lease.Journal(ledger.Job{From: snapshot, Cursor: d.cursor(nil), Named: func() { d.markPending(d.lease.Context()) }})
 	consent := d.consent()
 	cfg := engine.RunConfig{
-		Options: d.options(d.settings.Prune || d.facts.Prune), SaveIdle: true,
+		Options: d.options(d.settings.Prune || d.facts.Prune), Context: engine.Context{LastWith: d.lastWith(ctx)}, SaveIdle: true,
 		Parallel: d.settings.Parallel, TaskTimeout: d.settings.TaskTimeout,
 		Journal: journal, Masker: d.secrets, Disposable: true, Consent: answerBy(consent, d.run.Plan),
 	}

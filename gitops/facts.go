@@ -142,6 +142,7 @@ func (d *deployment) plan(ctx context.Context) error {
 		pending.Prune = pending.Prune || releasesHold && d.note.Held.Prune
 	}
 	d.note.Release, d.run.Plan, d.run.Result.Digest = pending, planned, planned.Digest
+	d.noteRemoved(ctx)
 	d.run.Result.Prune = pending.Prune && !d.settings.Prune
 	d.run.People.Released = pending.Users
 	if d.asked {
@@ -177,7 +178,9 @@ func (d *deployment) planTip(ctx context.Context, prune bool) (*plan.Plan, error
 		return nil, err
 	}
 	previous, _ := d.loadVersion(ctx, d.note.Deployed) // without it there are only no old values
-	planned, err := ensemble.Plan(ctx, d.options(prune), engine.Context{Previous: previous, Deployed: source.DeployedAt(d.tip, d.Path)})
+	planned, err := ensemble.Plan(ctx, d.options(prune), engine.Context{
+		Previous: previous, Deployed: source.DeployedAt(d.tip, d.Path), LastWith: d.lastWith(ctx),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func reportLosses(p *planning.Proposal, losses ledger.Losses) {
 		loss := losses[file]
 		if loss.Err == nil {
 			p.Report.Diagnostics.Add(diag.Warnf(diag.Pos{File: file}, "the merge result lacks job %s; the plan is against the state of that job, which the deploy restores", loss.Job).
-				WithHint("to start afresh on purpose, run `tutti reset --force` and commit the result"))
+				WithHint("to start afresh on purpose, commit the result of: tutti reset --force"))
 			continue
 		}
 		for n, e := range p.Shown {

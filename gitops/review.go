@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/hosted"
 	"github.com/tutti-ops/tutti/gitops/internal/mapkeeper"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
 	"github.com/tutti-ops/tutti/gitops/internal/planning"
 	"github.com/tutti-ops/tutti/gitops/internal/sealed"
 	"github.com/tutti-ops/tutti/gitops/ledger"
@@ -170,8 +171,12 @@ func proposeInto(v *hosted.View, head string, fork bool) (*planning.Proposal, le
 		maps.Copy(losses, found)
 		return newest, err
 	}
+	byFile := map[string]notes.Note{}
+	for file, entry := range v.Snapshot.Entries {
+		byFile[file], _ = notes.Read(entry.Cursor) // one that cannot be read fails the deploy
+	}
 	return &planning.Proposal{
-		Rules: v.Rules, Base: v.Tree, BaseCommit: v.Snapshot.Tip, Head: head, Overlay: overlay,
+		Notes: byFile, Rules: v.Rules, Base: v.Tree, BaseCommit: v.Snapshot.Tip, Head: head, Overlay: overlay,
 		Source: v.Tree.Source.Restricted(v.Tree, v.File.Packages.Hosts, fork),
 	}, losses
 }

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tutti-ops/tutti/gitops/config"
 	"github.com/tutti-ops/tutti/gitops/internal/history"
@@ -154,7 +153,12 @@ func describeUnseen(unseen []history.Unseen, secrets *proc.Masker) []report.Unse
 		switch file.Name, file.Note = u.Path, cmp.Or(noteAfter, noteBefore); {
 		case file.Note != "":
 		case before != nil && after != nil && *before == *after:
-			file.Note = "only its mode differs"
+			file.Note = "only its mode differs, or bytes that are not UTF-8"
+		case u.Rewritten && after == nil:
+			file.Note = "it is gone"
+		case u.Rewritten && before != nil:
+			file.Note, before = "all of its text is shown, and none of what the history has lost", nil
+			fallthrough
 		default:
 			file.Old, file.New = before, after
 			for _, text := range []*string{before, after} {
@@ -180,14 +184,14 @@ func textOf(files *git.Tree, name string, limit int) (text *string, note string)
 	case info.IsDir():
 		id, _ := files.ObjectID(name) // it has been found
 		return new("a submodule or folder at " + id), ""
-	case sealed.IsSecret(name) || strings.Contains("/"+name, "/active/") || strings.Contains(name, ".tfstate"):
+	case sealed.IsSecret(name) || sealed.IsToolState(name):
 		return nil, "it may hold secrets, so its text is not shown"
 	case info.Size() > int64(limit):
 		return nil, "it is too large to show"
 	}
 	data, err := files.ReadFile(name)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, "it is not UTF-8 text"
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return nil, "it is not text"
 	}
-	return new(string(data)), ""
+	return new(strings.ToValidUTF8(string(data), "\uFFFD")), ""
 }

@@ -46,8 +46,12 @@ func TestTheNextPlanShowsWhatWasPushed(t *testing.T) {
 		"an artifact":     {func(*world) files { return files{"app/artifacts/run": "UNSEEN\n"} }, []string{"`app/artifacts/run`", "+ UNSEEN"}},
 		"a removed file":  {func(*world) files { return files{".gitignore": forgetest.Deleted} }, []string{"`.gitignore`", "- planned/"}},
 		"a program in md": {func(*world) files { return files{"notes.md": "#!/bin/sh\nUNSEEN\n"} }, []string{"`notes.md`", "+ UNSEEN"}},
-		"a binary file":   {func(*world) files { return files{"tool": "\x00\x01"} }, []string{"`tool`", "not UTF-8"}},
-		"a secret":        {func(*world) files { return files{"app/secrets/key": "HIDDEN"} }, []string{"`app/secrets/key`", "not shown"}},
+		"a binary file":   {func(*world) files { return files{"tool": "\x00\x01"} }, []string{"`tool`", "not text"}},
+		"Latin-1":         {func(*world) files { return files{"conf/active/a.tfstate.sh": "# Jos\xe9\nUNSEEN\n"} }, []string{"+ UNSEEN"}},
+		"beside a long file": {func(*world) files {
+			return files{"a.lock": strings.Repeat("one of the many lines of a lock file\n", 5000), "z.sh": "UNSEEN\n"}
+		}, []string{"`a.lock`", "+ UNSEEN"}},
+		"a secret": {func(*world) files { return files{"app/secrets/key": "HIDDEN"} }, []string{"`app/secrets/key`", "not shown"}},
 		"recorded state": {func(w *world) files {
 			return w.replacing("app/ensemble.yaml", "priority: required", "priority: optional")
 		}, []string{"`app/ensemble.yaml`", "priority: optional"}},
@@ -167,7 +171,7 @@ func TestWhatDoesNotPassForAReview(t *testing.T) {
 			w.ship("mend", join(helper("mended"), nodes("app", sourcing(5))), "mended", "web 5")
 			w.Git("fetch", "--quiet", "origin", "main")
 			w.Git("push", "--quiet", "--force", "origin", before+":refs/heads/main")
-		}, "- echo mended"},
+		}, "+ echo reviewed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newSourcingWorld(t)
@@ -176,6 +180,38 @@ func TestWhatDoesNotPassForAReview(t *testing.T) {
 			w.Trace.Expect()
 			w.expectPlan(w.reviewed("scale", nodes("app", sourcing(2))), forge.Success, unseenHeading, tt.shows)
 		})
+	}
+}
+
+// lagging is a forge that never learns that a pull request's commits were pushed to its base.
+type lagging struct {
+	forge.Repo
+	open  forge.PullRequest
+	asked *int
+}
+
+func (l lagging) OpenPullRequests(context.Context) ([]forge.PullRequest, error) {
+	*l.asked++
+	return []forge.PullRequest{l.open}, nil
+}
+
+func TestTheForgeIsWaitedForOnceAndNotForEachCommit(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", web(1)), "web 1")
+	const pushes = 8
+	for i := range pushes - 1 {
+		w.Push("main", helper(fmt.Sprint(i)))
+	}
+	head := w.Push("main", nodes("app", web(2)))
+	asked, cfg := 0, w.cfg
+	cfg.Repo, cfg.Patience = lagging{w.Client(), forge.PullRequest{Number: 99, Base: "main", Head: head}, &asked}, 250*time.Millisecond
+	core, err := gitops.New(cfg)
+	w.must(err)
+	_, err = core.Deploy(t.Context(), "")
+	w.must(err)
+	w.expectOutcome(report.Held)
+	if asked > 2*pushes {
+		t.Errorf("for %d commits, the forge was asked %d times", pushes, asked)
 	}
 }
 
@@ -207,6 +243,50 @@ func TestAPruneShowsItsDelete(t *testing.T) {
 	w.Trace.Expect("delete db")
 	if all := w.OurComments(number, report.KindDeploy); !strings.Contains(all[len(all)-1], `echo "delete db"`) {
 		t.Errorf("the last comment lacks the operation: %q", all)
+	}
+}
+
+func TestAPruneRunsTheDeleteThatWasReviewedLast(t *testing.T) {
+	for name, between := range map[string]func(*world){
+		"as it is": func(*world) {},
+		"after the history was squashed": func(w *world) {
+			w.rewrite("main", "checkout --quiet --orphan squashed")
+			w.pushed()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const scripted = "db: {type: tosca.nodes.Root, interfaces: {Standard: {create: 'true x', delete: sh drop.sh}}}\n"
+			script := func(word string) files { return files{"app/drop.sh": "echo " + word + " >> $TRACE\n"} }
+			w := newWorld(t)
+			w.ship("start", join(ensemble("app"), script("careless"), files{"app/nodes.yaml": nodes("app", web(1))["app/nodes.yaml"] + scripted}), "web 1")
+			w.ship("mend", script("careful"))
+			between(w)
+			removal := w.ship("remove", join(nodes("app", web(1)), files{"app/drop.sh": forgetest.Deleted}))
+			w.ship("later", nodes("app", web(2)), "web 2")
+			w.say(forgetest.Author, removal, "tutti apply --prune")
+			w.Trace.Expect("careful")
+		})
+	}
+}
+
+func TestWhatComesWithAJobsStateIsStillUnreviewed(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", ensemble("app", web(1)), "web 1")
+	w.ship("scale", nodes("app", web(2)), "web 2")
+	w.Push("main", files{"secrets/env.sh": "HIDDEN\n", "app/artifacts/run": "UNSEEN\n"})
+	w.rewrite("main", "reset --quiet --soft HEAD~2") // into one commit with the state
+	w.pushed()
+	w.expectPlan(w.reviewed("again", nodes("app", web(3))), forge.Success, "`secrets/env.sh`", "+ UNSEEN")
+}
+
+func TestWhatWasPurgedFromTheHistoryIsNotShownAgain(t *testing.T) {
+	w := newWorld(t)
+	w.ship("start", join(ensemble("app", web(1)), files{"db.env": "USER=app\nPASSWORD=HIDDEN\n", "key": "HIDDEN\n"}), "web 1")
+	w.Push("main", files{"db.env": "USER=app\n", "key": forgetest.Deleted})
+	w.rewrite("main", "checkout --quiet --orphan purged")
+	w.pushed()
+	if body := w.expectPlan(w.reviewed("scale", nodes("app", web(2))), forge.Success, "+ USER=app", "`key`"); strings.Contains(body, "HIDDEN") {
+		t.Errorf("the plan shows what was purged:\n%s", body)
 	}
 }
 

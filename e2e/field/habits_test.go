@@ -182,7 +182,9 @@ func TestAJobByHandIsPushedOrGivenUp(t *testing.T) {
 		s.Trace.Expect("db 1")
 		s.ship("later", nodes("app", db(1), web(3)), "web 3")
 
-		hand.git("remote", "set-url", "origin", filepath.Join(hand.dir, "nowhere"))
+		hand.git("remote", "rename", "origin", "upstream")
+		hand.tutti(false, "lacks", "deploy", "--approve", "app")
+		hand.git("remote", "set-url", "upstream", filepath.Join(hand.dir, "nowhere"))
 		hand.tutti(true, "cannot reach the lease", "deploy", "--approve", "app")
 	})
 }

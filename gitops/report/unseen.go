@@ -18,7 +18,6 @@ type Unseen struct {
 // unseen adds the files by name, and then how each has changed.
 func (d *document) unseen(consequence string, files []Unseen) {
 	names := d.block(block{head: "**These files have changed with no review, and a job may read them.** " + consequence + "\n"})
-	diffs := d.block(block{language: "diff"})
 	for _, file := range files {
 		text := "- " + code(file.Name) + ": " + prose(file.Why)
 		if file.Note != "" {
@@ -28,6 +27,7 @@ func (d *document) unseen(consequence string, files []Unseen) {
 		if file.Old == nil && file.New == nil {
 			continue
 		}
+		diffs := d.block(block{language: "diff"}) // its own, so that a long one crowds out no other
 		diffs.add(rankChange, fmt.Sprintf("@@ %s @@", file.Name))
 		switch {
 		case file.New == nil:

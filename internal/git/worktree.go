@@ -44,10 +44,13 @@ func (w *Worktree) setting(ctx context.Context, key string) (string, error) {
 	return value, err
 }
 
-// Origin returns the remote "origin", whose URL is empty if there is none. Show
-// it by its String method, as the URL may hold a token.
+// Origin returns the remote "origin", or else the one that git would fetch from. Its
+// URL is empty if there is none. Show it by its String method, as the URL may hold a token.
 func (w *Worktree) Origin(ctx context.Context) (Remote, error) {
 	address, err := w.setting(ctx, "remote.origin.url")
+	if address == "" && err == nil {
+		address, _ = w.git.run(ctx, "ls-remote", "--get-url") // it fails if there is none
+	}
 	return Remote{URL: address}, err
 }
 

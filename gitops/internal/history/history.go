@@ -39,6 +39,8 @@ type History struct {
 	// merged are the pull requests that were merged since listed.
 	merged []forge.PullRequest
 	listed time.Time
+	// waitedInVain means that the forge has had its time, which no other commit gets again.
+	waitedInVain bool
 }
 
 // New returns the history of a branch. It makes no request.

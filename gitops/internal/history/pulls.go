@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-ops/tutti/gitops/forge"
 	"github.com/tutti-ops/tutti/gitops/internal/lists"
+	"github.com/tutti-ops/tutti/gitops/ledger"
 	"github.com/tutti-ops/tutti/internal/git"
 )
 
@@ -29,8 +30,9 @@ func (h *History) PullOf(ctx context.Context, commits []git.Commit) (*forge.Pull
 		var lagging bool
 		pr, lagging, err = h.guess(ctx, commits)
 		settled = !lagging
-		return pr != nil, err
+		return pr != nil || h.waitedInVain, err
 	})
+	h.waitedInVain = h.waitedInVain || pr == nil && !settled
 	if err == nil {
 		h.pulls[commit.ID] = pr
 	}
@@ -88,7 +90,9 @@ func (h *History) guess(ctx context.Context, commits []git.Commit) (merged *forg
 	if made >= 0 {
 		return &recent[made], false, nil
 	}
-	return nil, slices.ContainsFunc(open, func(pr forge.PullRequest) bool { return pr.Base == h.branch && h.brought(ctx, pr, commits) }), nil
+	return nil, slices.ContainsFunc(open, func(pr forge.PullRequest) bool {
+		return pr.Base == h.branch && !strings.HasPrefix(pr.HeadBranch, ledger.StateBranch) && h.brought(ctx, pr, commits)
+	}), nil
 }
 
 // brought reports whether the last of commits is a pull request's merge or squash,

@@ -20,6 +20,9 @@ import (
 type Unseen struct {
 	gate.File
 	Before, After *git.Tree
+	// Rewritten means that Before is no longer in the branch's history. It must not
+	// be shown, since history is rewritten to be rid of secrets.
+	Rewritten bool
 }
 
 // step is a commit, or with no commit the way from one tree to another.
@@ -58,7 +61,7 @@ func (h *History) Unseen(ctx context.Context, s Scope, settings config.Settings)
 			if !later {
 				u = Unseen{File: gate.File{Path: name, Version: sealed.VersionOf(st.after, name), Why: why}, After: st.after}
 			}
-			u.Before = st.before
+			u.Before, u.Rewritten = st.before, st.commits == nil
 			found[name] = u
 		}
 	}
@@ -112,6 +115,10 @@ func (h *History) steps(ctx context.Context, s Scope) ([]step, error) {
 			return nil, err
 		}
 		ours := st.commits != nil && h.isOurs(ctx, commits[i])
+		for _, name := range st.paths {
+			// What a job has written or tutti has restored replaces whatever was there.
+			counts[name] = counts[name] && (!ours || !isOperationsOutput(name))
+		}
 		if st.paths = slices.DeleteFunc(st.paths, func(name string) bool { return !counts[name] || isJobsWork(s, st, name, ours) }); len(st.paths) > 0 {
 			steps = append(steps, st)
 		}
@@ -144,7 +151,11 @@ func isJobsWork(s Scope, st step, name string, ours bool) bool {
 		was, is := file(st.before, name), file(st.after, name)
 		return was.Spec == is.Spec && (was.State == is.State || recordsJob(sealed.Entry{Path: name}))
 	}
-	return ours && !slices.Contains(s.Inputs, name) || slices.ContainsFunc(s.Layout.Writers(st.after, name), recordsJob)
+	return ours && (!slices.Contains(s.Inputs, name) || isOperationsOutput(name)) || slices.ContainsFunc(s.Layout.Recorders(st.after, name), recordsJob)
+}
+
+func isOperationsOutput(name string) bool {
+	return sealed.IsSecret(name) || strings.Contains("/"+name, "/artifacts/")
 }
 
 // listFrom is the number of commits from which one list of the merged pull

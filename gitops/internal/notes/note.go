@@ -38,6 +38,9 @@ type Note struct {
 	Release Release `json:"release,omitzero"`
 	// Held is what the last job's held tasks would have destroyed.
 	Held Held `json:"held,omitzero"`
+	// Removed has, for each live instance without a template, the bases of the pull
+	// requests that may have removed it, the newest first.
+	Removed map[string][]string `json:"removed,omitempty"`
 	// Policies are the operator's that govern the repository.
 	Policies []governance.Memory `json:"policies,omitempty"`
 	// Commands are the ids of the last few commands that were obeyed.
@@ -149,5 +152,16 @@ func (n *Note) SawState(file sealed.EnsembleFile) {
 	n.State = file.State
 	if file.LastJob != n.LastJob() {
 		n.Jobs = append(n.Jobs, file.LastJob)
+	}
+}
+
+// LastWith returns where to look for the template of an instance. One that is not
+// known to be removed is being removed from one of bases.
+func (n Note) LastWith(bases ...string) func(instance string) []string {
+	return func(instance string) []string {
+		if known := n.Removed[instance]; known != nil {
+			return known
+		}
+		return bases
 	}
 }

@@ -78,6 +78,7 @@ func (p *Proposal) planNative(ctx context.Context, e sealed.Entry, settings conf
 	pending := slices.DeleteFunc(slices.Clone(ensemble.Externals()), func(external string) bool { return !slices.Contains(p.changing, external) })
 	planned, err := ensemble.Plan(p.Merged.Budget.Context(ctx), Options(settings), engine.Context{
 		Previous: previous, Pending: pending, Deployed: p.Base.Source.DeployedAt(p.BaseCommit, e.Path),
+		LastWith: p.Notes[e.Path].LastWith(p.BaseCommit),
 	})
 	if err != nil {
 		return nil, nil, err

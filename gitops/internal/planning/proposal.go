@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tutti-ops/tutti/gitops/internal/digest"
+	"github.com/tutti-ops/tutti/gitops/internal/notes"
 
 	"github.com/tutti-ops/tutti/diag"
 	"github.com/tutti-ops/tutti/gitops/config"
@@ -32,6 +33,8 @@ type Proposal struct {
 	Overlay func(*git.Tree) (*git.Tree, error)
 	// HandOff plans an ensemble that needs Python, or returns a StaleError.
 	HandOff func(ctx context.Context, e sealed.Entry) (*plan.Plan, error)
+	// Notes are those of the ensembles' leases, by their files.
+	Notes map[string]notes.Note
 	// Also names ensembles to show even if they are not affected.
 	Also []string
 

@@ -25,19 +25,22 @@ func IsSecret(name string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool { return folder == "secrets" || folder == ".secrets" })
 }
 
-// Writers returns the ensembles whose jobs may write a file, other than their own.
-func (l Layout) Writers(files *git.Tree, name string) []Entry {
-	if IsSecret(name) {
-		return l.Entries
-	}
-	var writers []Entry
+// Recorders returns the ensembles of whose record a file is a part, besides their
+// own file. What operations write to "artifacts" or "secrets" is not.
+func (l Layout) Recorders(files *git.Tree, name string) []Entry {
+	var recorders []Entry
 	for _, e := range l.Entries {
 		folder, _ := path.Split(e.Path)
 		inside, ok := strings.CutPrefix(name, folder)
 		first, _, _ := strings.Cut(inside, "/")
-		if ok && (state.IsOutput(first) || first == "artifacts" || inside == l.Mirror.EnsembleFile(files, e.Path).jobsLog) {
-			writers = append(writers, e)
+		if ok && (state.IsOutput(first) || inside == l.Mirror.EnsembleFile(files, e.Path).jobsLog) {
+			recorders = append(recorders, e)
 		}
 	}
-	return writers
+	return recorders
 }
+
+// IsToolState reports whether a file is, by its name, what a tool has kept or written as its state.
+func IsToolState(name string) bool { return toolState.MatchString(name) }
+
+var toolState = regexp.MustCompile(`(^|/)active/(artifacts|secrets|local)/|\.tfstate(\.backup|\.yaml)?$`)

@@ -26,10 +26,16 @@ func (s *Schedule) warn() {
 	}
 }
 
-// lostLog is an error, since a plan without the log would drop every edit.
-func (s *Schedule) lostLog() diag.Diagnostic {
-	return diag.Errorf(diag.Pos{File: s.in.Topology.Manifest.Path}, "there is no log of earlier jobs, so changes to deployed instances cannot be detected").
-		WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog))
+// reportLostLog fails a plan that would drop every edit. A status that names no last
+// job was written by hand, and has never had a log.
+func (s *Schedule) reportLostLog() {
+	const problem = "there is no log of earlier jobs, so changes to deployed instances cannot be detected"
+	manifest := s.in.Topology.Manifest
+	if at := (diag.Pos{File: manifest.Path}); manifest.Expanded.Map().Has("lastJob") {
+		s.diags.Add(diag.Errorf(at, problem).WithHint(fmt.Sprintf("restore %s from git, or deploy once with --force", state.DefaultJobsLog)))
+	} else if warning := diag.Warnf(at, problem).WithHint("deploy once with --force"); !slices.Contains(s.Notes, warning) {
+		s.Notes.Add(warning)
+	}
 }
 
 // warnOfArtifacts names the artifacts that Unfurl would install before a step.

@@ -84,7 +84,7 @@ func (s *Schedule) settleStep(step *Step) {
 	switch {
 	case step.Reason == ReasonReconfigure:
 		if step.dropped = last == nil && !step.due; step.dropped && s.in.Log.Empty() {
-			s.diags.Add(s.lostLog())
+			s.reportLostLog()
 		}
 	case s.options.Force:
 	case expected.doubt != "" && step.Group != nil:

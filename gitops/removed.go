@@ -3,6 +3,7 @@ package gitops
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tutti-ops/tutti/gitops/internal/planning"
 )
@@ -12,18 +13,22 @@ import (
 
 // lastWith returns where a prune looks first for an instance's template.
 func (d *deployment) lastWith(ctx context.Context) func(instance string) []string {
-	var bases []string
-	deployed := d.note.Deployed.Commit
+	note := d.note
+	bases := sync.OnceValue(func() []string { return d.reviewedBases(ctx, note.Deployed.Commit) }) // most plans remove nothing
+	return func(instance string) []string { return note.LastWith(bases()...)(instance) }
+}
+
+// reviewedBases leaves out a base that is older than what is deployed, since its delete is older too.
+func (d *deployment) reviewedBases(ctx context.Context, deployed string) (bases []string) {
 	for _, c := range slices.Backward(d.changes) {
-		// A base that is older than what is deployed has an older delete.
 		if c.Receipt != nil && (d.mirror.Contains(ctx, c.Receipt.Base, deployed) || !d.mirror.Contains(ctx, d.tip, deployed)) {
 			bases = append(bases, c.Receipt.Base)
 		}
 	}
-	return d.note.LastWith(bases...)
+	return bases
 }
 
-// noteRemoved remembers that for the instances which the plan has no template for.
+// noteRemoved remembers where to look for each instance that the plan has no template for.
 func (d *deployment) noteRemoved(ctx context.Context) {
 	lastWith, removed := d.lastWith(ctx), map[string][]string{}
 	names := slices.Clone(d.run.Plan.Orphans)

@@ -37,8 +37,10 @@ func (c *Core) lastSeen(ctx context.Context, v *hosted.View, file string, n note
 		// What a job has run with was let through.
 		data, _ := v.Tree.Files.ReadFile(file) // one that is missing records nothing
 		if log, err := sealed.ReadState(file, data).ReadLog(v.Tree.Files, file); err == nil {
-			if i := slices.IndexFunc(log.Commits(), func(commit string) bool { return c.mirror.Contains(ctx, v.Snapshot.Tip, commit) }); i >= 0 {
-				return log.Commits()[i]
+			for _, commit := range log.Commits() {
+				if c.mirror.Contains(ctx, v.Snapshot.Tip, commit) {
+					return commit
+				}
 			}
 		}
 		if n.Seen == "" && has(n.Deployed.Commit) {
@@ -73,7 +75,7 @@ func (r *review) showUnseen(ctx context.Context, p *planning.Proposal) error {
 		if i := slices.IndexFunc(p.Before.Entries, func(old sealed.Entry) bool { return old.Name == shown.RenamedFrom }); i >= 0 {
 			was = p.Before.Entries[i]
 		}
-		note, _ := notes.Read(r.view.Snapshot.Entries[was.Path].Cursor) // one that cannot be read fails the deploy
+		note := p.Notes[was.Path]
 		unseen, err := r.histories[key].Unseen(ctx, history.Scope{
 			Layout: p.Before, File: was.Path, Inputs: p.Merged.Survey(ctx, e).Inputs,
 			Since: r.lastSeen(ctx, r.view, was.Path, note, p.BaseCommit), Tip: p.BaseCommit,

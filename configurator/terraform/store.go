@@ -70,6 +70,9 @@ func (s *store) restore() (newest value.Value, err error) {
 	}
 	newest = s.unnest(s.previous)
 	for _, folder := range keepingFolders {
+		if folder == s.folder {
+			continue
+		}
 		other, err := s.load(folder)
 		if err != nil && newest.IsNull() {
 			return value.Null, err

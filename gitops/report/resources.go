@@ -135,15 +135,20 @@ func (d *document) files(files []plan.Diff, shown map[string]bool) {
 			continue
 		}
 		shown[file.Name] = true
-		b.add(rankChange, "@@ "+file.Name+" @@")
-		switch {
-		case file.Old == nil:
-			b.addText(rankValue, "+ ", *file.New)
-		case file.New == nil:
-			b.addText(rankValue, "- ", *file.Old)
-		default:
-			b.lineDiff(rankValue, " ", *file.Old, *file.New)
-		}
+		b.fileDiff(rankValue, file)
+	}
+}
+
+// fileDiff adds a file's name, and at a rank how its text differs.
+func (b *block) fileDiff(r rank, file plan.Diff) {
+	b.add(rankChange, "@@ "+file.Name+" @@")
+	switch {
+	case file.Old == nil:
+		b.addText(r, "+ ", *file.New)
+	case file.New == nil:
+		b.addText(r, "- ", *file.Old)
+	default:
+		b.lineDiff(r, " ", *file.Old, *file.New)
 	}
 }
 

@@ -24,18 +24,9 @@ func (d *document) unseen(consequence string, files []Unseen) {
 			text += "; " + file.Note
 		}
 		names.add(rankVital, text)
-		if file.Old == nil && file.New == nil {
-			continue
-		}
-		diffs := d.block(block{language: "diff"}) // its own, so that a long one crowds out no other
-		diffs.add(rankChange, fmt.Sprintf("@@ %s @@", file.Name))
-		switch {
-		case file.New == nil:
-			diffs.addText(rankChange, "- ", *file.Old)
-		case file.Old == nil:
-			diffs.addText(rankChange, "+ ", *file.New)
-		default:
-			diffs.lineDiff(rankChange, " ", *file.Old, *file.New)
+		if file.Old != nil || file.New != nil {
+			// Each has a block of its own, so that a long one crowds out no other.
+			d.block(block{language: "diff"}).fileDiff(rankChange, file.Diff)
 		}
 	}
 }

@@ -89,7 +89,11 @@ func (v *Variables) resolve(text string) (resolved string, failure error) {
 	if !strings.Contains(text, referenceStart) {
 		return text, nil
 	}
+	known := map[string]string{} // a state repeats one reference many times
 	resolved = reference.ReplaceAllStringFunc(text, func(written string) string {
+		if spelled, found := known[written]; found {
+			return spelled
+		}
 		match := reference.FindStringSubmatch(written)
 		name := referenceName(match)
 		v.addVariable(name)
@@ -99,6 +103,7 @@ func (v *Variables) resolve(text string) (resolved string, failure error) {
 			failure = cmp.Or[error](failure, &ChangedError{Name: name, Unset: v.environ[name] == ""})
 			return written
 		}
+		known[written] = spellings[n]
 		return spellings[n]
 	})
 	return resolved, failure

@@ -62,7 +62,7 @@ func quotings(text string) []string {
 		backslashed(text, shellSpecials), backslashed(text, strings.ReplaceAll(shellSpecials, "#", "")), backslashed(text, "\"$\\`"), backslashed(text, `'\`),
 	}
 	for _, format := range []string{`\%03o`, `\x%02x`} { // as bash and Python write bytes
-		all = append(all, escapedBytes(text, format), escapedBytes(backslashed(text, `'\`), format))
+		all = append(all, escapedBytes(text, format, beyondASCII), escapedBytes(backslashed(text, `'\`), format, beyondASCII))
 	}
 	inXML := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
 	all = append(all, inXML, html.EscapeString(text))
@@ -104,39 +104,30 @@ func inASCII(text string) string {
 	return b.String()
 }
 
-func backslashed(text, specials string) string {
+// escapedBytes writes in a format each byte that needs it.
+func escapedBytes(text, format string, needs func(c byte) bool) string {
 	var b strings.Builder
 	for _, c := range []byte(text) {
-		if strings.IndexByte(specials, c) >= 0 {
-			b.WriteByte('\\')
+		if needs(c) {
+			fmt.Fprintf(&b, format, c)
+		} else {
+			b.WriteByte(c)
 		}
-		b.WriteByte(c)
 	}
 	return b.String()
 }
 
-func escapedBytes(text, format string) string {
-	var b strings.Builder
-	for _, c := range []byte(text) {
-		if c < utf8.RuneSelf {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, format, c)
-		}
-	}
-	return b.String()
+func beyondASCII(c byte) bool { return c >= utf8.RuneSelf }
+
+func backslashed(text, specials string) string {
+	return escapedBytes(text, `\%c`, func(c byte) bool { return strings.IndexByte(specials, c) >= 0 })
 }
 
 func percentEncoded(text, safe, format string) string {
-	var b strings.Builder
-	for _, c := range []byte(text) {
-		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte(safe, c) >= 0 {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, format, c)
-		}
-	}
-	return b.String()
+	return escapedBytes(text, format, func(c byte) bool {
+		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte(safe, c) >= 0
+		return !plain
+	})
 }
 
 // inBase64 also covers a secret within longer data, such as "user:secret". There

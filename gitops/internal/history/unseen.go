@@ -151,7 +151,7 @@ func isJobsWork(s Scope, st step, name string, ours bool) bool {
 		was, is := file(st.before, name), file(st.after, name)
 		return was.Spec == is.Spec && (was.State == is.State || recordsJob(sealed.Entry{Path: name}))
 	}
-	return ours && (!slices.Contains(s.Inputs, name) || isOperationsOutput(name)) || slices.ContainsFunc(s.Layout.Recorders(st.after, name), recordsJob)
+	return ours && !slices.Contains(s.Inputs, name) || slices.ContainsFunc(s.Layout.Recorders(st.after, name), recordsJob)
 }
 
 func isOperationsOutput(name string) bool {

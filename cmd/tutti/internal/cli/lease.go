@@ -27,7 +27,7 @@ const (
 	releasingTime = 30 * time.Second
 )
 
-// leases are those that the remote "origin" has for an ensemble: one for each
+// leases are those that the remote has for an ensemble: one for each
 // branch that has deployed it, so as a rule one or none.
 type leases struct {
 	held    []*ledger.Lease
